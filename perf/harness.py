@@ -1,0 +1,60 @@
+"""What the benchmarks share. Each module of `perf/` has `measure() -> list[Figure]`."""
+
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measured figure beside its target. `detail` gives the raw readings."""
+
+    name: str
+    value: float
+    detail: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def is_met(self) -> bool:
+        high_enough = self.at_least is None or self.value >= self.at_least
+        return high_enough and (self.at_most is None or self.value <= self.at_most)
+
+    def __str__(self) -> str:
+        target = f"≥ {self.at_least:g}" if self.at_most is None else f"≤ {self.at_most:g}"
+        verdict = "met" if self.is_met else "MISSED"
+        return f"| {self.name} | {self.value:.3g} | {target}, {verdict} | {self.detail} |"
+
+
+def real_data() -> Path:
+    folder = os.environ.get("ECGEVAL_TEST_DATA")
+    if not folder:
+        sys.exit("Set ECGEVAL_TEST_DATA to the folder of real ECGs (see CONTRIBUTING.md).")
+    return Path(folder)
+
+
+def seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def side_by_side(*calls: Callable[[], object], rounds: int = 5) -> list[float]:
+    """Each call's median time, taking turns so that all meet the same machine, after a warm-up."""
+    for call in calls:
+        call()
+    times = [[seconds(call) for call in calls] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def show(figures: Iterable[Figure]) -> bool:
+    """Print each figure as a row of a Markdown table, and say whether all met their targets."""
+    all_met = True
+    for figure in figures:
+        print(figure, flush=True)
+        all_met &= figure.is_met
+    return all_met

@@ -1,0 +1,5 @@
+import sys
+
+from ecgeval.cli.main import main
+
+sys.exit(main())

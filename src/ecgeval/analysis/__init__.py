@@ -1,0 +1,1 @@
+"""ECG to waves, beats, measurements, findings and diagnoses."""

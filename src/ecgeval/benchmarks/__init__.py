@@ -1,0 +1,1 @@
+"""The four benchmarks. They are handed model objects and never import one another."""

@@ -1,0 +1,1 @@
+"""Change one quantity of an ECG and see whether the model notices."""

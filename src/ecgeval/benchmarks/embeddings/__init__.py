@@ -1,0 +1,1 @@
+"""Frozen encoders under probes, SHAP, maps and separability scores."""

@@ -1,0 +1,1 @@
+"""ECGBench's tasks on pictures of ECGs."""

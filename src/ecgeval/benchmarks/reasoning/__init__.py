@@ -1,0 +1,1 @@
+"""ECG-Reasoning-Benchmark's step-by-step exam."""

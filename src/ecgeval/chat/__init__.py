@@ -1,0 +1,1 @@
+"""Conversation to reply: the protocol and its back ends."""

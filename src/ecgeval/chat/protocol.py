@@ -1,0 +1,89 @@
+"""What a chat model is given, and what the benchmarks ask of one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, Self, TypeAlias
+
+from ecgeval.ecg.value import Ecg
+from ecgeval.support.errors import EcgevalError
+
+Takes: TypeAlias = Literal["picture", "signal", "both"]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message."""
+
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """All that a model sees. The last turn is the question to answer.
+
+    The ECG belongs to the first user turn. `picture` (an encoded image, PNG unless the exam
+    brings its own) and `signal` are there only if the model takes them, and neither is there
+    under the blind control.
+    """
+
+    turns: tuple[Turn, ...]
+    picture: bytes | None = None
+    signal: Ecg | None = None
+
+
+class ChatModel(Protocol):
+    """A user's model. It may also have `fingerprint: str` and `trained_on: Sequence[str]`."""
+
+    @property
+    def takes(self) -> Takes: ...
+
+    def reply(self, conversation: Conversation) -> str: ...
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer to one call. `cut_off` says that it ran into the token limit."""
+
+    text: str
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cut_off: bool = False
+
+
+class CallError(EcgevalError):
+    """One call gave no answer, after any retries. The run goes on, and never scores it.
+
+    Any other `EcgevalError` from a back end (a bad key, say) stops the run.
+    """
+
+
+class ChatBackend(ABC):
+    """A model of any kind, as the benchmarks see it. It loads nothing until it is asked."""
+
+    name: str
+    takes: Takes = "picture"
+    #: How many threads may be in `ask` at once. With 1, a case's calls come in order.
+    concurrency: int = 1
+    trained_on: tuple[str, ...] = ()
+
+    @abstractmethod
+    def ask(self, conversation: Conversation) -> Reply: ...
+
+    def settings(self) -> Mapping[str, Any]:
+        """What decides the replies, as JSON and with no key. A run resumes only if it is equal."""
+        return {"name": self.name, "takes": self.takes}
+
+    def fingerprint(self) -> str | None:
+        """Changes whenever the model does. With `None`, a resumed run checks stored replies."""
+        return None
+
+    def close(self) -> None:  # noqa: B027 - most back ends hold nothing
+        """Free what is held, and make calls in flight give up. A later `ask` starts afresh."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,120 @@
+"""The `ecgeval` command: it gathers the groups, and turns errors into messages and statuses."""
+
+import errno
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+import ecgeval
+from ecgeval.cli import (
+    analyze,
+    compare,
+    counterfactual,
+    data,
+    demo,
+    embed,
+    embeddings,
+    images,
+    models,
+    reasoning,
+    reasoning_exams,
+    render,
+    report,
+)
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.text import printable
+
+log = logging.getLogger("ecgeval")
+
+REFUSED = 2
+INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for module in (demo, analyze, render, embed, report, compare):
+    app.add_typer(module.app)
+reasoning.app.add_typer(reasoning_exams.app)
+for group in (data, embeddings, reasoning, images, counterfactual, models):
+    app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ecgeval {ecgeval.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
+) -> None:
+    """How good is an ECG model, and does it really read the ECG?"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    with _messages_on_stderr():
+        try:
+            # --debug is taken out by hand so that it may stand anywhere in the command.
+            app([word for word in arguments if word != "--debug"], prog_name="ecgeval")
+        except SystemExit as leaving:
+            if leaving.code == INTERRUPTED:
+                log.error("interrupted. Finished work is kept; the same command resumes it.")
+            return int(leaving.code or 0)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _PIPE_CLOSED
+        except Exception as error:
+            if "--debug" in arguments:
+                raise
+            log.error("%s", _explain(error))
+            return REFUSED
+    return 0
+
+
+def _explain(error: Exception) -> EcgevalError:
+    if isinstance(error, EcgevalError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cure = (
+            "Free some space and run the same command again; finished work is kept."
+            if is_full
+            else "Check the path and its permissions."
+        )
+        return EcgevalError(error.strerror, source=error.filename, cure=cure)
+    return EcgevalError(
+        f"unexpected {type(error).__name__}: {error}",
+        cure="Add --debug to see where it happened, and please report it.",
+    )
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        # Looked up each time, because a progress bar swaps the stream while it shows.
+        print(level + printable(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def _messages_on_stderr() -> Iterator[None]:
+    handler, level = _Messages(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

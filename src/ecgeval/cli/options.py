@@ -1,0 +1,77 @@
+"""The options that commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ecgeval.support.errors import EcgevalError
+
+_DATA, _MODEL, _JUDGE, _WORK = "Data", "Model", "Judge", "Work"
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Limit = Annotated[int | None, Option(min=1, help="Use only this many items.")]
+Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
+RunOut = Annotated[Path, Option(help="The run folder. The same command resumes it.")]
+Jobs = Annotated[
+    int | None,
+    Option(min=1, help="Local processes.", show_default="one a core", rich_help_panel=_WORK),
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler.", rich_help_panel=_WORK)
+]
+Fold = Annotated[
+    list[int] | None, Option(help="Keep only this fold (repeatable).", rich_help_panel=_DATA)
+]
+Rate = Annotated[
+    float | None, Option(help="Sampling rate in Hz of files that omit it.", rich_help_panel=_DATA)
+]
+Unit = Annotated[
+    str | None, Option(help="Unit (mV, uV, V) of files that omit it.", rich_help_panel=_DATA)
+]
+Model = Annotated[str, Option(help="See `ecgeval models`.", rich_help_panel=_MODEL)]
+BaseUrl = Annotated[
+    str | None, Option(help="Address of an openai/ model's server.", rich_help_panel=_MODEL)
+]
+Concurrency = Annotated[
+    int | None, Option(min=1, help="Calls in flight at once.", rich_help_panel=_MODEL)
+]
+Device = Annotated[
+    str | None,
+    Option(help="cpu, cuda or mps.", show_default="the best there is", rich_help_panel=_MODEL),
+]
+ModelOption = Annotated[
+    list[str] | None,
+    Option(
+        "--option",
+        metavar="KEY=VALUE",
+        help="A setting of the model (repeatable).",
+        rich_help_panel=_MODEL,
+    ),
+]
+TrainedOn = Annotated[
+    list[str] | None,
+    Option(help="A dataset that the model has seen (repeatable).", rich_help_panel=_MODEL),
+]
+Judge = Annotated[
+    str | None, Option(help="A chat model that judges replies.", rich_help_panel=_JUDGE)
+]
+JudgeBaseUrl = Annotated[
+    str | None,
+    Option(help="The judge's server. Its key is ECGEVAL_JUDGE_API_KEY.", rich_help_panel=_JUDGE),
+]
+
+
+def key_values(pairs: list[str] | None) -> dict[str, Any]:
+    """`KEY=VALUE` pairs. A value is read as JSON where it can be, and as text otherwise."""
+    options = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise EcgevalError(f"--option {key!r} has no value", cure="Write --option KEY=VALUE.")
+        try:
+            options[key] = json.loads(value.lower() if value in ("True", "False") else value)
+        except (ValueError, RecursionError):
+            options[key] = value
+    return options

@@ -1,0 +1,82 @@
+"""Results on standard output, with users' text kept as text."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from ecgeval.support.errors import Failure
+from ecgeval.support.text import printable
+
+if TYPE_CHECKING:
+    from ecgeval.results.scores import Score, Scores
+
+log = logging.getLogger(__name__)
+
+_FAILURES_SHOWN = 20
+_PIPE_WIDTH = 200
+
+
+def say(text: object = "") -> None:
+    print(printable(text))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(Text(printable(heading)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    console.print(table)
+
+
+def print_scores(
+    scores: "Scores", *, as_json: bool, shown: Sequence["Score"] | None = None
+) -> None:
+    """Print JSON, or a table of the `shown` scores (the headlines by default). Exit 1 on failures."""
+    if as_json:
+        print(scores.model_dump_json())
+    else:
+        _print_score_table([s for s in scores.scores if not s.by] if shown is None else shown)
+        say("\n" + ", ".join(f"{name} {count:,}" for name, count in scores.counts.items()))
+        for note in scores.notes:
+            say(f"Note: {note}")
+    exit_on_failures(scores.failures)
+
+
+def exit_on_failures(failures: Sequence[Failure]) -> None:
+    """Name what failed, and leave with status 1 if anything did."""
+    for failure in failures[:_FAILURES_SHOWN]:
+        log.error("%s failed: %s", failure.id, failure.cause)
+    if rest := failures[_FAILURES_SHOWN:]:
+        log.error("These failed too: %s", ", ".join(failure.id for failure in rest))
+    if failures:
+        raise typer.Exit(1)
+
+
+def _print_score_table(scores: Sequence["Score"]) -> None:
+    keys = list(dict.fromkeys(key for score in scores for key in score.by))
+    has_chance = any(score.chance is not None for score in scores)
+    print_table(
+        ["metric", *keys, "value", "95% interval", "n", *["chance"] * has_chance],
+        (
+            [
+                score.metric,
+                *(score.by.get(key) for key in keys),
+                f"{score.value:.3f}",
+                None if score.low is None else f"{score.low:.3f} to {score.high:.3f}",
+                f"{score.n:,}",
+                *[None if score.chance is None else f"{score.chance:.3f}"] * has_chance,
+            ]
+            for score in scores
+        ),
+    )

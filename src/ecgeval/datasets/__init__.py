@@ -1,0 +1,1 @@
+"""Records with their patients and labels."""

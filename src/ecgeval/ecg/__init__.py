@@ -1,0 +1,1 @@
+"""The `Ecg` value, lead names, quality checks and file readers."""

@@ -1,0 +1,1 @@
+"""An ECG with one quantity changed."""

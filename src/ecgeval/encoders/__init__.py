@@ -1,0 +1,1 @@
+"""ECG to vector: the protocol, the published families and the baselines."""

@@ -1,0 +1,1 @@
+"""Asking questions with resume, reading the replies, judging and controls."""

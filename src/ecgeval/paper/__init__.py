@@ -1,0 +1,1 @@
+"""ECG to picture: layouts, drawing and wear."""

@@ -1,0 +1,1 @@
+"""The user's own code: Python objects and programs that speak JSON lines."""

@@ -1,0 +1,1 @@
+"""Classifiers and linear read-outs on vectors."""

@@ -1,0 +1,1 @@
+"""Run folders, scores, intervals and paired comparison."""

@@ -1,0 +1,202 @@
+"""A metric with the rows behind it, which is all that intervals and paired comparison need."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ecgeval.results.scores import Score
+
+Floats: TypeAlias = NDArray[np.float64]
+#: (draws × items weights, items × columns values) to the metric under each draw.
+Statistic: TypeAlias = Callable[[Floats, Floats], Floats]
+
+DRAWS = 2000
+_WEIGHTS_IN_MEMORY = 16_000_000
+_Z = 1.959963984540054
+# Below these, a percentile bootstrap is too narrow, down to no width at all.
+_FEWEST_PATIENTS = 30
+_FEWEST_ON_EACH_SIDE = 5
+
+
+def ratio(weights: Floats, values: Floats) -> Floats:
+    """The first column's sum over the second's."""
+    sums = weights @ values
+    return sums[:, 0] / sums[:, 1]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One metric over some items.
+
+    Attributes:
+        items: Ids, which pair the rows of two runs.
+        patients: Each item's patient (its record, where that is unknown). These are resampled.
+        values: Items × whatever columns `statistic` reads.
+        top: The metric's best or worst possible value, if it lies between 0 and that.
+    """
+
+    metric: str
+    items: Sequence[str]
+    patients: Sequence[str]
+    values: Floats
+    statistic: Statistic
+    by: Mapping[str, str | int] = field(default_factory=dict)
+    top: float | None = 1.0
+    chance: float | None = None
+
+    @classmethod
+    def rate(
+        cls,
+        metric: str,
+        items: Sequence[str],
+        patients: Sequence[str],
+        earned: ArrayLike,
+        asked: ArrayLike = 1,
+        *,
+        by: Mapping[str, str | int] | None = None,
+        top: float | None = 1.0,
+        chance: float | None = None,
+    ) -> Self:
+        """The sum of `earned` over the sum of `asked`. Items that were asked nothing drop out."""
+        values = np.column_stack(np.broadcast_arrays(earned, asked)).astype(np.float64)
+        whole = cls(metric, items, patients, values, ratio, by or {}, top, chance)
+        return whole.only(np.flatnonzero(values[:, 1]).tolist())
+
+    def only(self, rows: Sequence[int]) -> Self:
+        """The same metric over some of the items."""
+        return replace(
+            self,
+            items=[self.items[row] for row in rows],
+            patients=[self.patients[row] for row in rows],
+            values=self.values[list(rows)],
+        )
+
+    def value(self) -> float:
+        """The metric, or NaN where it is undefined."""
+        if len(self.items) == 0:
+            return math.nan
+        return float(self._under(np.ones((1, len(self.items))))[0])
+
+    def score(self) -> Score | None:
+        """The metric with its interval, or `None` where it is undefined."""
+        value = self.value()
+        if not math.isfinite(value):
+            return None
+        interval = self._binomial_interval() if self._is_sparse() else None
+        low, high = interval or _percentiles(self._draws(), value)
+        return Score(
+            metric=self.metric,
+            by=dict(self.by),
+            value=value,
+            low=low,
+            high=high,
+            n=round(self.values[:, 1].sum()) if self.statistic is ratio else len(self.items),
+            chance=self.chance,
+        )
+
+    def minus(self, other: Self) -> Score | None:
+        """The paired difference on the items that both have, or `None` if there are none."""
+        row_in_other = {item: row for row, item in enumerate(other.items)}
+        rows = [row for row, item in enumerate(self.items) if item in row_in_other]
+        ours = self.only(rows)
+        theirs = other.only([row_in_other[item] for item in ours.items])
+        theirs = replace(theirs, patients=ours.patients)
+        our_value, their_value = ours.value(), theirs.value()
+        value = our_value - their_value
+        if not math.isfinite(value):
+            return None
+        low, high = _percentiles(ours._draws() - theirs._draws(), value)
+        if ours._differs_rarely_from(theirs):
+            our_range, their_range = ours._binomial_interval(), theirs._binomial_interval()
+            if our_range and their_range:
+                # Newcombe's interval. It ignores the pairing, and so errs on the wide side.
+                low = value - math.hypot(our_value - our_range[0], their_range[1] - their_value)
+                high = value + math.hypot(our_range[1] - our_value, their_value - their_range[0])
+        return Score(
+            metric=self.metric, by=dict(self.by), value=value, low=low, high=high, n=len(rows)
+        )
+
+    def _under(self, weights: Floats) -> Floats:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self.statistic(weights, self.values)
+
+    def _draws(self) -> Floats:
+        """The metric under each resampling of the patients."""
+        _, patient_of_item = np.unique(np.asarray(self.patients), return_inverse=True)
+        patients = int(patient_of_item.max()) + 1
+        if self.statistic is ratio and len(self.items) > patients:
+            # Sums are all that matter, so each patient's rows can be added up first.
+            sums = [np.bincount(patient_of_item, column) for column in self.values.T]
+            source, patient_of_item = replace(self, values=np.column_stack(sums)), None
+        elif self.statistic is ratio:
+            source = replace(self, values=self.values[np.argsort(patient_of_item)])
+            patient_of_item = None
+        else:
+            source = self
+        size = min(DRAWS, max(_WEIGHTS_IN_MEMORY // len(source.values), 1))
+        blocks = (_resampling(patients, size, block) for block in range(math.ceil(DRAWS / size)))
+        return np.concatenate(
+            [
+                source._under(weights if patient_of_item is None else weights[:, patient_of_item])
+                for weights in blocks
+            ]
+        )[:DRAWS]
+
+    def _patients_where(self, chosen: NDArray[np.bool_]) -> int:
+        return len({self.patients[row] for row in np.flatnonzero(chosen)})
+
+    def _is_sparse(self) -> bool:
+        if self.statistic is not ratio or self.top is None:
+            return self.value() in (0, self.top)
+        earned, asked = self.values.T
+        rarer_side = min(
+            self._patients_where(earned > 0), self._patients_where(earned < asked * self.top)
+        )
+        return len(set(self.patients)) < _FEWEST_PATIENTS or rarer_side < _FEWEST_ON_EACH_SIDE
+
+    def _differs_rarely_from(self, other: Self) -> bool:
+        if self.statistic is not ratio:
+            return False
+        differing = self._patients_where((self.values != other.values).any(axis=1))
+        is_small = len(set(self.patients)) < _FEWEST_PATIENTS
+        return is_small or differing < _FEWEST_ON_EACH_SIDE
+
+    def _binomial_interval(self) -> tuple[float, float] | None:
+        """Wilson's interval, with each patient as one trial."""
+        if self.top is None:
+            return None
+        low, high = wilson(self.value() / self.top, len(set(self.patients)))
+        return low * self.top, high * self.top
+
+
+def scores_of(measures: Sequence[Measure]) -> list[Score]:
+    """The scores of those measures that are defined."""
+    return [score for measure in measures if (score := measure.score())]
+
+
+def wilson(share: float, trials: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a binomial share."""
+    spread = _Z**2 / trials
+    centre = (share + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * max(share * (1 - share), 0) + spread**2 / 4) / (1 + spread)
+    return max(min(centre - half, share), 0.0), min(max(centre + half, share), 1.0)
+
+
+@lru_cache(maxsize=2)
+def _resampling(patients: int, draws: int, block: int) -> Floats:
+    """How often each patient is picked in each draw. It is seeded, so intervals repeat."""
+    picks = np.random.default_rng(block).integers(patients, size=(draws, patients), dtype=np.int32)
+    return np.array([np.bincount(row, minlength=patients) for row in picks], dtype=np.float64)
+
+
+def _percentiles(draws: Floats, value: float) -> tuple[float, float] | tuple[None, None]:
+    defined = draws[np.isfinite(draws)]
+    if len(defined) < len(draws) / 2:
+        return None, None
+    low, high = np.quantile(defined, [0.025, 0.975])
+    return min(float(low), value), max(float(high), value)

@@ -1,0 +1,197 @@
+"""A run's folder: its settings, its raw outputs and its scores."""
+
+import json
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from ecgeval.results.journal import Journal
+from ecgeval.results.scores import Scores
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.files import PARTIAL_SUFFIX, StrPath, write_file
+from ecgeval.support.json_files import read_json
+
+FORMAT = 1
+_LOCK = ".lock"
+_RECORDED_PACKAGES = ("ecgeval", "numpy", "scipy", "scikit-learn", "torch", "transformers")
+
+
+class RunRecord(BaseModel):
+    """The content of `run.json`.
+
+    `settings` decide the results, and a folder resumes only under equal ones. `info` is whatever
+    else is worth keeping.
+    """
+
+    format: Literal[1] = 1
+    benchmark: str
+    created: str
+    versions: dict[str, str]
+    settings: dict[str, Any]
+    info: dict[str, Any] = {}
+
+
+class RunFolder:
+    """Make one with `start` to write to it, or with `open` to read it."""
+
+    def __init__(self, path: Path, record: RunRecord) -> None:
+        self.path = path
+        self.record = record
+
+    @staticmethod
+    def exists_at(path: StrPath) -> bool:
+        return Path(path, "run.json").is_file()
+
+    @classmethod
+    def open(cls, path: StrPath, benchmark: str | None = None) -> Self:
+        """An existing run, which must be of `benchmark` if that is given."""
+        path = Path(path)
+        if not cls.exists_at(path):
+            raise EcgevalError(
+                "is not a run folder (it has no run.json)",
+                source=path,
+                cure="Give the --out folder of an earlier run.",
+            )
+        record = _read_record(path / "run.json")
+        if benchmark not in (None, record.benchmark):
+            raise EcgevalError(
+                f"holds a run of the {record.benchmark} benchmark, not of {benchmark}",
+                source=path,
+                cure="Choose another folder.",
+            )
+        return cls(path, record)
+
+    @classmethod
+    @contextmanager
+    def start(cls, path: StrPath, benchmark: str, settings: Mapping[str, Any]) -> Iterator[Self]:
+        """Begin a run, or resume one with the same settings, and keep other processes out."""
+        path = Path(path)
+        settings = json.loads(json.dumps(settings))
+        _refuse_foreign_content(path)
+        with _locked(path):
+            for leftover in path.rglob(f".*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+            if cls.exists_at(path):
+                run = cls.open(path, benchmark)
+                run._require(settings)
+            else:
+                created = datetime.now(UTC).isoformat(timespec="seconds")
+                record = RunRecord(
+                    benchmark=benchmark, created=created, versions=_versions(), settings=settings
+                )
+                run = cls(path, record)
+                run.note()
+            yield run
+
+    @contextmanager
+    def locked(self) -> Iterator[Self]:
+        """Keep other processes out while an opened run is written to."""
+        with _locked(self.path):
+            yield self
+
+    def note(self, **info: Any) -> None:
+        """Add to `info` in `run.json`."""
+        self.record.info.update(info)
+        write_file(self.path / "run.json", self.record.model_dump_json(indent=2) + "\n")
+
+    def journal(self, name: str) -> Journal:
+        return Journal(self.path / f"{name}.jsonl")
+
+    def write_scores(self, scores: Scores) -> None:
+        write_file(self.path / "scores.json", scores.model_dump_json(indent=1) + "\n")
+
+    def read_scores(self) -> Scores:
+        file = self.path / "scores.json"
+        if not file.exists():
+            raise EcgevalError(
+                "has no scores yet", source=self.path, cure="Run its command again to finish it."
+            )
+        try:
+            return Scores.model_validate(read_json(file))
+        except ValidationError as error:
+            raise EcgevalError(
+                "is damaged", source=file, cure="Run or score the folder again to rewrite it."
+            ) from error
+
+    def _require(self, settings: Mapping[str, Any]) -> None:
+        if changes := differences(self.record.settings, settings):
+            raise EcgevalError(
+                f"was started with other settings ({'; '.join(changes)})",
+                source=self.path,
+                cure="Repeat the first command to resume it, or choose another --out.",
+            )
+
+
+def differences(first: Mapping[str, Any], second: Mapping[str, Any], within: str = "") -> list[str]:
+    """Each setting that differs, as `model.name: 'a' against 'b'`."""
+    found = []
+    for key in {**first, **second}:
+        one, other = first.get(key), second.get(key)
+        if isinstance(one, Mapping) and isinstance(other, Mapping):
+            found += differences(one, other, f"{within}{key}.")
+        elif one != other:
+            found.append(f"{within}{key}: {one!r:.80} against {other!r:.80}")
+    return found
+
+
+def _read_record(file: Path) -> RunRecord:
+    content = read_json(file)
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise EcgevalError(
+            f"has format {version}, and this ecgeval reads up to {FORMAT}",
+            source=file,
+            cure="Upgrade ecgeval.",
+        )
+    try:
+        return RunRecord.model_validate(content)
+    except ValidationError as error:
+        raise EcgevalError(
+            "was not written by ecgeval, or is damaged", source=file, cure="Choose another folder."
+        ) from error
+
+
+def _refuse_foreign_content(path: Path) -> None:
+    if not path.exists() or RunFolder.exists_at(path):
+        return
+    if not path.is_dir() or any(not entry.name.startswith(".") for entry in path.iterdir()):
+        raise EcgevalError(
+            "holds something that is not a run",
+            source=path,
+            cure="Give --out a new or empty folder, so that nothing is overwritten.",
+        )
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / _LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise EcgevalError(
+            "is in use by another ecgeval process",
+            source=path,
+            cure="Wait for it to end, or choose another --out.",
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _RECORDED_PACKAGES:
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions

@@ -1,0 +1,1 @@
+"""Synthetic ECGs with known boundaries and measurements."""

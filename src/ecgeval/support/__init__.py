@@ -1,0 +1,1 @@
+"""Errors, files, text and progress. Nothing here knows about ECGs."""

@@ -1,0 +1,47 @@
+"""The errors that a user is meant to read."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class EcgevalError(Exception):
+    """A refusal that names its source (a file, as a rule), its cause and its cure."""
+
+    def __init__(self, cause: str, *, source: object = None, cure: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.source = None if source is None else str(source)
+        self.cure = cure
+
+    def __str__(self) -> str:
+        message = self.cause if self.source is None else f"{self.source}: {self.cause}"
+        return f"{message.rstrip('.')}. {self.cure}" if self.cure else message
+
+
+class RecordError(EcgevalError):
+    """One record cannot be used. Bulk work names it and goes on with the others."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A record or item that was left out, and why."""
+
+    id: str
+    cause: str
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> EcgevalError:
+    """The error for a name that is not among the `known` ones."""
+    names = list(known)
+    close = difflib.get_close_matches(str(name), names, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    return EcgevalError(f"unknown {kind} {name!r}", cure=f"{hint}Choose from: {', '.join(names)}.")
+
+
+def missing_extra(purpose: str, extra: str) -> EcgevalError:
+    """The error for an optional dependency that is not installed."""
+    return EcgevalError(
+        f"{purpose} needs the optional '{extra}' packages",
+        cure=f"In ecgeval's folder, run: pip install '.[{extra}]'",
+    )

@@ -1,0 +1,69 @@
+"""JSON from outside: one document, an array of them, or one on each line."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.text import read_text
+
+_DECODER = json.JSONDecoder()
+_GAP = re.compile(r"[\s\ufeff\x1a]*")
+
+
+def read_json(path: Path) -> Any:
+    """The one JSON document in a file."""
+    documents = [document for _, document in _documents(read_text(path), path)]
+    if len(documents) != 1:
+        raise EcgevalError(
+            f"holds {len(documents)} JSON documents, not one",
+            source=path,
+            cure="Check that this is the right file.",
+        )
+    return documents[0]
+
+
+def read_json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object of a JSON Lines file or a JSON array, with its place (`line 3`, `item 3`)."""
+    return json_rows(read_text(path), path)
+
+
+def json_rows(text: str, source: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    """As `read_json_rows`, for text that has been read already."""
+    for line, document in _documents(text, source):
+        if isinstance(document, list):
+            rows = [(f"item {number}", row) for number, row in enumerate(document, 1)]
+        else:
+            rows = [(f"line {line}", document)]
+        for place, row in rows:
+            if not isinstance(row, dict):
+                raise EcgevalError(
+                    f"{place} is not a JSON object",
+                    source=source,
+                    cure="Give one {...} object for each item.",
+                )
+            yield place, row
+
+
+def _documents(text: str, source: object) -> Iterator[tuple[int, Any]]:
+    line, start, end = 1, 0, 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            document, end = _DECODER.raw_decode(text, start)
+        except RecursionError:
+            raise EcgevalError(
+                f"the JSON at line {line} is nested too deeply",
+                source=source,
+                cure="Check that this is the right file.",
+            ) from None
+        except ValueError as error:
+            raise EcgevalError(
+                f"the JSON that starts at line {line} is not valid ({error})",
+                source=source,
+                cure="Repair or remove it; the file may have been cut off.",
+            ) from error
+        yield line, document

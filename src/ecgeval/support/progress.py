@@ -1,0 +1,67 @@
+"""Progress on standard error: a bar in a terminal, and an occasional line in a log."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+from ecgeval.support.text import printable
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with each amount of work that is done."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _LoggedProgress(label, total).advance
+        return
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+    )
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(printable(label), total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+    """Pass `items` through, showing progress."""
+    with progress(label, total) as advance:
+        for item in items:
+            yield item
+            advance(1)
+
+
+class _LoggedProgress:
+    def __init__(self, label: str, total: int) -> None:
+        self._label, self._total, self._done = label, total, 0
+        self._start = self._last_line = time.monotonic()
+
+    def advance(self, amount: int) -> None:
+        self._done += amount
+        now = time.monotonic()
+        if self._done and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            seconds = (now - self._start) * max(self._total - self._done, 0) / self._done
+            left = timedelta(seconds=round(seconds))
+            log.info("%s: %d of %d, %s left", self._label, self._done, self._total, left)

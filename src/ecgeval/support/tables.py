@@ -1,0 +1,38 @@
+"""Writing tables that are safe to open in a spreadsheet."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.files import replacing, write_file
+from ecgeval.support.text import spreadsheet_text
+
+
+def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
+    """CSV in which no cell or heading is a formula."""
+    inert = table.rename(columns=_inert)
+    for column in inert.columns:
+        if not pd.api.types.is_numeric_dtype(inert[column]):
+            inert[column] = inert[column].map(_inert)
+    return inert.to_csv(index=False, header=header, lineterminator="\n")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write CSV or Parquet, as the file's name says."""
+    suffix = path.suffix.lower()
+    if suffix == ".csv":
+        write_file(path, csv_text(table))
+    elif suffix == ".parquet":
+        with replacing(path) as scratch:
+            table.to_parquet(scratch, index=False)
+    else:
+        raise EcgevalError(
+            "is not a kind of table that can be written",
+            source=path,
+            cure="End the name in .csv or .parquet.",
+        )
+
+
+def _inert(cell: object) -> object:
+    return spreadsheet_text(cell) if isinstance(cell, str) else cell
