@@ -1,0 +1,1 @@
+"""From a signal to its P waves, QRS complexes and T waves."""
