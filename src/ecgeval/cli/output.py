@@ -42,7 +42,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def print_scores(
     scores: "Scores", *, as_json: bool, shown: Sequence["Score"] | None = None
 ) -> None:
-    """Print JSON, or a table of the `shown` scores (the headlines by default). Exit 1 on failures."""
+    """Print JSON, or a table of `shown` (the headlines by default). Exit 1 on failures."""
     if as_json:
         print(scores.model_dump_json())
     else:

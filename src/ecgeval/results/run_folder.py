@@ -117,7 +117,7 @@ class RunFolder:
             return Scores.model_validate(read_json(file))
         except ValidationError as error:
             raise EcgevalError(
-                "is damaged", source=file, cure="Run or score the folder again to rewrite it."
+                "is damaged", source=file, cure="Run its command again to rewrite it."
             ) from error
 
     def _require(self, settings: Mapping[str, Any]) -> None:

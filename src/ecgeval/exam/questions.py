@@ -1,0 +1,21 @@
+"""A closed question, as the model is asked it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Question:
+    """Nothing here tells the answer.
+
+    Attributes:
+        multiple: Whether several options may be right at once.
+        lettered: Whether the model saw the options as A, B, C.
+        aliases: Other names by which a reply may call an option.
+    """
+
+    text: str
+    options: tuple[str, ...]
+    multiple: bool = False
+    lettered: bool = False
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Reading a free-text reply as a person would, without guessing."""

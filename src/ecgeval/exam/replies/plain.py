@@ -1,0 +1,49 @@
+"""A reply without its private reasoning and its markup."""
+
+import re
+import unicodedata
+
+_THINKING = r"(?:think|thinking|thought|reasoning|scratchpad)"
+_UP_TO_END_OF_THINKING = re.compile(
+    rf"\A.*(?:</{_THINKING}>|<unused95>)", re.DOTALL | re.IGNORECASE
+)
+_UNENDED_THINKING = re.compile(rf"(?:<{_THINKING}>|<unused94>).*\Z", re.DOTALL | re.IGNORECASE)
+_THINKING_BLOCK = re.compile(rf"<({_THINKING})>.*?</\1>", re.DOTALL | re.IGNORECASE)
+
+_REWRITES = [
+    (re.compile(pattern, re.IGNORECASE | re.MULTILINE), replacement)
+    for pattern, replacement in (
+        (r"\r\n?", "\n"),
+        (r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1"),
+        (r"\\boxed\{([^{}]*)\}", r"\nFinal answer: \1\n"),
+        (r"<answer>", "\nFinal answer: "),
+        (r"</answer>|<br ?/?>|</?(?:p|li|ul)>|</s>|<\|\w+\|>|<end_of_\w+>|^```\w*", "\n"),
+        (r"</?(?:b|i|em|strong|u)>", ""),
+        (r"^[ \t]*[*•·▪‣◦+][ \t]+", "- "),
+        (r"^[ \t]*(?:#+|>(?= +[^\d\s+-]))", ""),
+        (r"[*`\"$\\{}]|(?<![^\W_])_+|_+(?![^\W_])", ""),
+        (r"(?<!\w)'|'(?!\w)", ""),
+        (r"[ \t_]+", " "),
+        (r"^ | $", ""),
+    )
+]
+_CHARACTERS = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
+    | dict.fromkeys("\u2018\u2019\u2032", "'")
+    | dict.fromkeys("\u201c\u201d\u00ab\u00bb\u200b\ufeff", "")
+    | {"\u2014": " - ", "\u3002": "."}
+)
+
+
+def without_thinking(reply: str) -> str:
+    """What is left outside think blocks, of which either tag may be lacking."""
+    outside = _THINKING_BLOCK.sub("\n", reply)
+    return _UNENDED_THINKING.sub("", _UP_TO_END_OF_THINKING.sub("", outside))
+
+
+def plain(text: str) -> str:
+    """Text with no Markdown, quotes or LaTeX, and with one kind of dash, bullet and space."""
+    text = unicodedata.normalize("NFKC", text).translate(_CHARACTERS)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text.strip()
