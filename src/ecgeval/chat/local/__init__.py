@@ -1,0 +1,1 @@
+"""`hf/`: a `transformers` model in this process. Only `backend` imports without PyTorch."""
