@@ -1,0 +1,72 @@
+"""CODE-15%."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ecgeval.datasets.labelling import Labelling, codes_in
+from ecgeval.datasets.listing import CODE_SEPARATOR, Listing, record_rows
+from ecgeval.datasets.metadata import read_metadata, whole_numbers
+from ecgeval.ecg.formats.code15 import RATE, read_exam_ids
+from ecgeval.support.errors import Failure, RecordError
+
+TABLE = "exams.csv"
+PARTS = "exams_part*.hdf5"
+
+_LABEL_COLUMNS = ["1dAVb", "RBBB", "LBBB", "SB", "ST", "AF", "normal_ecg"]
+_TRUTH = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
+_LABELLING = Labelling(
+    codes_in("code15"),
+    unclear={
+        label: {f"{column}?" for column in columns} for label, columns in codes_in("code15").items()
+    },
+    caveats={"cd": "CODE-15% marks only the blocks of cd_core; compare datasets on that label."},
+)
+
+
+def list_code15(root: Path) -> Listing:
+    """The exams whose part is present. The table and the parts are in different orders."""
+    table = read_metadata(
+        root / TABLE, ["exam_id", "patient_id"], ["age", "is_male", *_LABEL_COLUMNS]
+    )
+    listed = len(table)
+    table["exam_id"] = whole_numbers(table["exam_id"])
+    places, failures = _places(root)
+    table = table.merge(places, on="exam_id")
+    codes = pd.Series("", index=table.index)
+    for column in _LABEL_COLUMNS:
+        truth = table[column].str.lower().map(_TRUTH)
+        marks = {True: column + CODE_SEPARATOR, False: ""}
+        codes += truth.map(marks).fillna(f"{column}?{CODE_SEPARATOR}").astype(str)
+    rows = record_rows(
+        {
+            "id": table["exam_id"],
+            "path": table["path"],
+            "row": table["row"],
+            "source": "code15",
+            "rate": RATE,
+            "patient_id": whole_numbers(table["patient_id"]),
+            "age": pd.to_numeric(table["age"], errors="coerce"),
+            "sex": table["is_male"].str.lower().map(_TRUTH).map({True: "male", False: "female"}),
+            "codes": codes.str.removesuffix(CODE_SEPARATOR),
+            "labelling": _LABELLING,
+        }
+    )
+    return Listing(rows, listed, failures=failures)
+
+
+def _places(root: Path) -> tuple[pd.DataFrame, list[Failure]]:
+    """The file and row of each exam, and the parts that cannot be opened."""
+    parts, failures = [pd.DataFrame({"exam_id": [], "path": [], "row": []}, dtype=object)], []
+    for path in sorted(root.glob(PARTS)):
+        try:
+            ids = read_exam_ids(path)
+        except RecordError as error:
+            failures.append(Failure(path.name, str(error)))
+            continue
+        rows = np.flatnonzero(ids)  # Each part ends with a filler whose id is 0.
+        parts.append(
+            pd.DataFrame({"exam_id": ids[rows].astype(str), "path": str(path), "row": rows})
+        )
+    return pd.concat(parts).drop_duplicates("exam_id"), failures

@@ -1,0 +1,85 @@
+"""What each kind of source hands over: a row for each record that is present."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ecgeval.datasets.labelling import UNLABELLED
+from ecgeval.support.errors import Failure
+
+CODE_SEPARATOR = ";"
+OLDEST_AGE = 90.0
+
+_TEXT = "string[pyarrow]"
+# The fields of `Record`, with `labelling` for `labels`, and `alias`: a second id to find it by.
+_COLUMNS = {
+    **dict.fromkeys(("id", "alias", "path", "source", "unit", "codes"), _TEXT),
+    **dict.fromkeys(("patient_id", "sex", "site", "report"), _TEXT),
+    **dict.fromkeys(("age", "rate"), "float64"),
+    **dict.fromkeys(("fold", "row"), "Int64"),
+    "labelling": "object",
+}
+_SEXES = {
+    **dict.fromkeys(("f", "female", "w", "woman"), "female"),
+    **dict.fromkeys(("m", "male", "man"), "male"),
+}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Records that are present, and what became of the others.
+
+    Attributes:
+        rows: From `record_rows`.
+        listed: How many records the source names, present or not.
+        notes: What a user of these records should know.
+        failures: Records that should be there and cannot be listed.
+    """
+
+    rows: pd.DataFrame
+    listed: int
+    notes: Sequence[str] = ()
+    failures: Sequence[Failure] = ()
+
+
+def record_rows(columns: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """Columns or rows as a table that has every column, each of its own type."""
+    given = pd.DataFrame(columns).reset_index(drop=True)
+    rows = pd.DataFrame(
+        {
+            name: given[name].astype(kind)
+            if name in given
+            else pd.Series(index=given.index, dtype=kind)
+            for name, kind in _COLUMNS.items()
+        }
+    )
+    rows["labelling"] = rows["labelling"].where(rows["labelling"].notna(), UNLABELLED)
+    return rows
+
+
+def joined(listings: Sequence[Listing]) -> Listing:
+    return Listing(
+        pd.concat([listing.rows for listing in listings], ignore_index=True),
+        sum(listing.listed for listing in listings),
+        list(dict.fromkeys(note for listing in listings for note in listing.notes)),
+        [failure for listing in listings for failure in listing.failures],
+    )
+
+
+def sex_from(text: str | None) -> str | None:
+    return _SEXES.get((text or "").strip().lower())
+
+
+def age_from(text: str | None) -> float | None:
+    """Years. `>89` and PTB-XL's 300 both mean over 89."""
+    text = (text or "").replace(" ", "").strip()
+    try:
+        age = (
+            OLDEST_AGE if text in (">89", "90+", "300", "300.0") else float(text.replace(",", "."))
+        )
+    except ValueError:
+        return None
+    return age if math.isfinite(age) and 0 <= age <= 130 else None

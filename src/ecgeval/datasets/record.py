@@ -1,0 +1,54 @@
+"""One entry of a dataset."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ecgeval.ecg.formats.code15 import read_tracing
+from ecgeval.ecg.reading import blaming, read_file
+from ecgeval.ecg.value import Ecg
+
+
+@dataclass(frozen=True)
+class Record:
+    """What is known of a recording without reading it. Small enough to hand to a worker.
+
+    Attributes:
+        id: Unique in its dataset, and the `id` of the `Ecg` that `read` gives.
+        path: Its file (the header of a WFDB record), as an absolute path.
+        age: In years. Public datasets hide ages over 89, which are given as 90.
+        sex: `female` or `male`.
+        labels: Whether each label holds. A label that is absent is unknown.
+        codes: The source's own diagnosis codes.
+        source: The kind of dataset that it comes from, such as `ptbxl` or `ningbo`.
+        rate: In Hz, where it is known without reading the signal.
+        unit: The unit to assume if the file states none.
+        row: Its place in a file that holds many recordings.
+    """
+
+    id: str
+    path: Path
+    patient_id: str | None = None
+    age: float | None = None
+    sex: str | None = None
+    site: str | None = None
+    fold: int | None = None
+    report: str | None = None
+    labels: Mapping[str, bool] = field(default_factory=dict, hash=False)
+    codes: tuple[str, ...] = ()
+    source: str = "folder"
+    rate: float | None = None
+    unit: str | None = None
+    row: int | None = None
+
+    @property
+    def patient(self) -> str:
+        """What to group by: the patient's id, or the record's own where that is unknown."""
+        return self.id if self.patient_id is None else self.patient_id
+
+    def read(self) -> Ecg:
+        """The recording. Raises `RecordError` if it cannot be read."""
+        if self.row is None:
+            return read_file(self.path, self.id, rate=self.rate, unit=self.unit)
+        with blaming(f"{self.path} (exam {self.id})"):
+            return read_tracing(self.path, self.row).to_ecg(self.id)

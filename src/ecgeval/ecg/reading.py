@@ -1,0 +1,80 @@
+"""Reading one ECG from any kind of file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ecgeval.ecg.formats.wfdb_record import read_wfdb
+from ecgeval.ecg.limits import check_file, check_rate
+from ecgeval.ecg.stored import Stored
+from ecgeval.ecg.units import millivolts_in
+from ecgeval.ecg.value import Ecg
+from ecgeval.support.errors import EcgevalError, RecordError
+from ecgeval.support.files import StrPath
+
+READERS: dict[str, Callable[[Path], Stored]] = {".hea": read_wfdb}
+
+
+def read(path: StrPath, *, rate: float | None = None, unit: str | None = None) -> Ecg:
+    """Read one ECG, in millivolts, with its leads in standard spelling and order.
+
+    Args:
+        path: A WFDB record (by its stem or any of its files); a CSV, TSV, NumPy, MATLAB or HDF5
+            file; or, with the `formats` extra, a MUSE, Sierra, aECG, DICOM, SCP or EDF file.
+        rate: The sampling rate in Hz, for a file that does not state it.
+        unit: `mV`, `uV` or `V`, for a file that does not state it.
+
+    Returns:
+        The recording. Its `warnings` hold what the quality checks found.
+
+    Raises:
+        EcgevalError: The file cannot be read, or its rate or unit cannot be known.
+    """
+    check_description(rate, unit)
+    with blaming(path):
+        file = main_file(Path(path))
+    return read_file(file, file.stem, rate=rate, unit=unit)
+
+
+def read_file(file: Path, id: str, *, rate: float | None, unit: str | None) -> Ecg:
+    """As `read`, for a file that `main_file` has found."""
+    with blaming(file):
+        check_file(file)
+        reader = READERS.get(file.suffix.lower())
+        if reader is None:
+            raise RecordError(
+                "is not a kind of ECG file that can be read",
+                cure=f"Give a file that ends in one of: {' '.join(READERS)}",
+            )
+        return reader(file).to_ecg(id, rate=rate, unit=unit)
+
+
+def main_file(path: Path) -> Path:
+    """The file to read for a path: a WFDB record's header, and otherwise the path itself."""
+    suffix = path.suffix.lower()
+    if not path.name or (suffix in READERS and suffix != ".mat"):
+        return path
+    stems = [path.stem] if path.is_file() else [path.name, path.stem]
+    headers = (path.with_name(stem + ending) for stem in stems for ending in (".hea", ".HEA"))
+    return next(filter(Path.is_file, headers), path)
+
+
+def check_description(rate: float | None, unit: str | None) -> None:
+    """Refuse a `--rate` or `--unit` that no file could have."""
+    if unit is not None:
+        millivolts_in(unit)
+    if rate is not None:
+        check_rate(rate)
+
+
+@contextmanager
+def blaming(path: StrPath) -> Iterator[None]:
+    """Turn whatever stops one record from being read into a `RecordError` that names it."""
+    try:
+        yield
+    except EcgevalError as error:
+        raise RecordError(error.cause, source=path, cure=error.cure) from error
+    except OSError as error:
+        raise RecordError(
+            f"cannot be read ({error.strerror or error})", source=path, cure="Check the path."
+        ) from error
