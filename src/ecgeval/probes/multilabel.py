@@ -1,0 +1,67 @@
+"""Logistic regression for many labels at once, as one matrix problem."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from ecgeval.probes import metrics
+from ecgeval.probes.protocol import Examples, Flags, Floats, Vectors
+from ecgeval.probes.scaling import Scaler
+
+STRENGTHS = (0.001, 0.01, 0.1, 1.0)
+_ITERATIONS = 200
+
+
+def multilabel_log_odds(train: Examples, validation: Examples, test: Vectors) -> Floats:
+    """Test rows × labels, at the L2 strength with the best macro AUROC on `validation`.
+
+    `truth` is rows × labels here, and every label must have both classes in `train`.
+    """
+    scaler = Scaler.of(train.vectors)
+    validation_rows = scaler(validation.vectors)
+
+    def macro_auroc(solution: tuple[Floats, Floats]) -> float:
+        log_odds = validation_rows @ solution[0] + solution[1]
+        return float(np.nan_to_num(metrics.of(metrics.macro_auroc, validation.truth, log_odds)))
+
+    weights, intercepts = max(logistic_path(scaler(train.vectors), train.truth), key=macro_auroc)
+    return scaler(test) @ weights + intercepts
+
+
+def logistic_path(rows: Vectors, truth: Flags) -> Iterator[tuple[Floats, Floats]]:
+    """Weights and intercepts at each of `STRENGTHS` (scikit-learn's `C`), for centred rows.
+
+    One model for each label would pass over the rows once for each label, and on correlated
+    dimensions would need several times the iterations.
+    """
+    variances, axes = np.linalg.eigh((rows.T @ rows).astype(np.float64))
+    design = np.column_stack([rows @ axes.astype(np.float32), np.ones(len(rows), np.float32)])
+    prevalence = truth.mean(axis=0)
+    curvature = np.outer(np.append(variances.clip(0), len(rows)), prevalence * (1 - prevalence))
+    solution = np.zeros_like(curvature)
+    solution[-1] = np.log(prevalence / (1 - prevalence))
+    for strength in STRENGTHS:
+        penalty = np.append(np.full(len(axes), 1 / strength), 0)[:, None]
+        solution = _solve(design, truth, penalty, solution, 1 / np.sqrt(curvature + penalty))
+        yield axes @ solution[:-1], solution[-1]
+
+
+def _solve(design: Vectors, truth: Flags, penalty: Floats, start: Floats, step: Floats) -> Floats:
+    """L-BFGS in units of `step`, in which the loss curves about equally in every direction."""
+    signs = np.where(truth, -1, 1).astype(np.float32)
+
+    def loss_and_gradient(scaled: Floats) -> tuple[float, Floats]:
+        weights = scaled.reshape(start.shape) * step
+        margins = signs * (design @ weights.astype(np.float32))
+        losses = np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins)))
+        loss = losses.sum(dtype=np.float64) + (penalty * weights**2).sum() / 2
+        gradient = design.T @ (signs * expit(margins)) + penalty * weights
+        return loss, (gradient * step).ravel()
+
+    options = {"maxiter": _ITERATIONS, "ftol": 1e-6}
+    found = minimize(
+        loss_and_gradient, (start / step).ravel(), jac=True, method="L-BFGS-B", options=options
+    )
+    return np.asarray(found.x.reshape(start.shape) * step)
