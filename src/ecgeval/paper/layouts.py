@@ -64,14 +64,15 @@ class Layout:
     name_offset: tuple[float, float] = (1.5, -8)
 
 
-# The published picture is 2072 × 1003 pixels, at four to the millimetre.
+# The published picture is 2072 × 1003 pixels, at four to the millimetre. Its grid lines are moved
+# to the middle of a pixel and its traces are not, so the two start 0.8 pixels apart.
 _REASONING = Layout(
     columns=2,
     first_baseline=22.375,
     row_height=40,
     size=(518, 250.75),
     grid=(15.875, 2.375, 515.875, 242.375),
-    left=15.875,
+    left=15.68,
     width=500,
     dpi=101.6,
     is_sequential=False,
