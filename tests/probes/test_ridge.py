@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+from ecgeval.probes import metrics
+from ecgeval.probes.ridge import fit_read_out, out_of_fold
+
+
+@pytest.mark.parametrize("width", [10, 300])
+def test_a_linear_quantity_is_read_in_its_own_units(width):
+    random = np.random.default_rng(0)
+    factors = random.normal(size=(160, 5))
+    vectors = factors @ random.normal(size=(5, width)) + 100
+    vectors[:, 0] = 7
+    targets = 400 + 30 * factors[:, 0]
+    known = np.where(np.arange(120) % 4, targets[:120], np.nan)
+    read_out = fit_read_out(vectors[:120], known, np.arange(120))
+    assert read_out.predict(vectors[120:]) == pytest.approx(targets[120:], abs=0.5)
+
+
+def test_noise_explains_nothing_even_when_patients_repeat():
+    random = np.random.default_rng(0)
+    patients = np.arange(240) // 3
+    vectors, targets = random.normal(size=(80, 100))[patients], random.normal(size=80)[patients]
+    assert metrics.of(metrics.r2, targets, out_of_fold(vectors, targets, np.arange(240))) > 0.7
+    assert -0.25 < metrics.of(metrics.r2, targets, out_of_fold(vectors, targets, patients)) < 0.1
