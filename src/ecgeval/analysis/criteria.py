@@ -21,6 +21,14 @@ class Quantity:
     label: str
     unit: str
 
+    @property
+    def decimals(self) -> int:
+        return 2 if self.unit == "mV" else 0
+
+    def describe(self, value: float) -> str:
+        """`PR interval 212 ms`."""
+        return f"{self.label} {value:.{self.decimals}f} {self.unit}"
+
 
 QUANTITIES = {
     quantity.name: quantity
@@ -99,6 +107,12 @@ class Criterion:
 
     def grounding(self, present: bool) -> tuple[Step, ...]:
         return self.if_yes if present else self.if_no
+
+    @property
+    def target(self) -> Target | None:
+        """The kind of wave that is its evidence."""
+        steps = self.if_yes + self.if_no
+        return next((step.target for step in steps if isinstance(step, PointAt)), None)
 
 
 INFERIOR = ("II", "III", "aVF")
@@ -231,7 +245,7 @@ _RHYTHM = (
     _measured(
         "rr_regular",
         "Evenly spaced QRS complexes",
-        "Are the QRS complexes evenly spaced, with RR intervals that vary by under {threshold:.0%}?",
+        "Are the beats evenly spaced, with RR intervals that vary by under {threshold:.0%}?",
         0.06,
         "SD ÷ mean",
         0.02,
@@ -251,11 +265,7 @@ _RHYTHM = (
     Criterion(
         "premature",
         "A beat that comes early",
-        "Does any QRS complex come early, in under 80% of the usual RR interval?",
-        threshold=0.8,
-        unit="× usual RR",
-        close=0.05,
-        above=False,
+        "Does any QRS complex come clearly earlier than the beats before it predict?",
         if_yes=(PointAt("premature QRS"),),
     ),
     Criterion(

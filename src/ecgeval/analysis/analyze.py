@@ -1,0 +1,52 @@
+"""From a signal to diagnoses."""
+
+from collections.abc import Iterator
+
+from ecgeval.analysis.findings.find import PACED, find_all
+from ecgeval.analysis.measurements import Measured, measure_record
+from ecgeval.analysis.result import Analysis
+from ecgeval.analysis.trees import TREES
+from ecgeval.analysis.waves.delineate import delineate
+from ecgeval.analysis.waves.model import weights_digest
+from ecgeval.analysis.waves.types import Delineation
+from ecgeval.ecg.value import Ecg
+
+# Raise this whenever a change to the code could give another result for the same signal.
+_REVISION = 1
+
+
+def analyser_version() -> str:
+    """Differs whenever results may: the revision of the rules, and the delineator's weights."""
+    return f"{_REVISION}+{weights_digest()[:8]}"
+
+
+def analyze(ecg: Ecg) -> Analysis:
+    """Find the waves of an ECG, measure them, and apply the benchmark's diagnostic criteria.
+
+    It takes any leads, any length and any rate from 100 Hz. What a poor signal, a missing lead or
+    pacing hides comes back as `None` with the reason, never as an error or a guess. The criteria
+    are simpler than clinical guidelines: this is for research, not for clinical use.
+    """
+    return interpret(ecg, delineate(ecg))
+
+
+def interpret(ecg: Ecg, delineation: Delineation) -> Analysis:
+    """`analyze`, with the waves already known."""
+    record = measure_record(ecg, delineation)
+    findings = find_all(record)
+    answers = {name: finding.present for name, finding in findings.items()}
+    diagnoses = {name: tree.walk(answers) for name, tree in TREES.items()}
+    warnings = (*ecg.warnings, *_warnings(record))
+    return Analysis(ecg.id, delineation, record, findings, diagnoses, warnings)
+
+
+def _warnings(record: Measured) -> Iterator[str]:
+    for reason in dict.fromkeys(record.unusable.values()):
+        leads = [lead for lead, own in record.unusable.items() if own == reason]
+        yield f"not measured, as {reason}: {', '.join(leads)}"
+    if record.unreadable:
+        yield record.unreadable
+        return
+    if record.is_paced:
+        yield PACED
+    yield from dict.fromkeys(doubt for doubt in record.doubts.values() if "implausible" in doubt)

@@ -1,0 +1,1 @@
+"""From measurements to findings: one rule for each criterion."""

@@ -1,0 +1,84 @@
+"""Findings about the shape and size of the usual beat."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from ecgeval.analysis.criteria import CRITERIA, QUANTITIES
+from ecgeval.analysis.finding import Finding
+from ecgeval.analysis.findings.deciding import (
+    all_of,
+    cannot_tell,
+    decide,
+    decide_by_leads,
+    past,
+    typical_span,
+)
+from ecgeval.analysis.findings.lead_rules import LEAD_RULES
+from ecgeval.analysis.measurements import Measured, why_unusable
+from ecgeval.analysis.shapes import Shapes
+
+#: Findings that are a formula over the record's quantities, which are named first.
+_FORMULAS: dict[str, tuple[tuple[str, ...], Callable[..., float]]] = {
+    "qrs_wide": (("qrs_ms",), float),
+    **dict.fromkeys(("lad", "rad_lpfb", "rad_rvh", "axis_gt60"), (("axis_deg",), float)),
+    "r_avl": (("r_avl_mv",), float),
+    "r_v1_tall": (("r_v1_mv",), float),
+    "sokolow": (("s_v1_mv", "r_v5v6_mv"), lambda s, r: s + r),
+    "cornell": (("s_v3_mv", "r_avl_mv", "qrs_ms"), lambda s, r, ms: (s + r) * ms / 1000),
+}
+_BLOCK_LEADS = ("V1", "I", "V6")
+
+
+def contour_findings(record: Measured) -> Iterator[Finding]:
+    for name, (quantities, formula) in _FORMULAS.items():
+        yield by_formula(name, quantities, formula, record)
+    for name, rule in LEAD_RULES.items():
+        yield decide_by_leads(name, rule(_in_leads(record, CRITERIA[name].leads)), record)
+    yield _bundle_block("lbbb", _left_block, record)
+    yield _bundle_block("rbbb", _right_block, record)
+
+
+def by_formula(
+    name: str, quantities: tuple[str, ...], formula: Callable[..., float], record: Measured
+) -> Finding:
+    if doubts := [record.doubts[quantity] for quantity in quantities if quantity in record.doubts]:
+        return cannot_tell(name, ", ".join(dict.fromkeys(doubts)))
+    value = formula(*(record.values[quantity] for quantity in quantities))
+    reason = ", ".join(QUANTITIES[each].describe(record.values[each]) for each in quantities)
+    span = typical_span(CRITERIA[name], record)
+    return decide(name, value, reason, span=span, beat=record.typical)
+
+
+def _in_leads(record: Measured, leads: tuple[str, ...]) -> Shapes:
+    return record.median_beat.shapes.at([record.leads.index(lead) for lead in leads])
+
+
+def _bundle_block(
+    name: str, score_of: Callable[[float, Shapes, Shapes], float], record: Measured
+) -> Finding:
+    qrs_ms = record.values["qrs_ms"]
+    score = score_of(
+        qrs_ms, _in_leads(record, _BLOCK_LEADS[:1]), _in_leads(record, _BLOCK_LEADS[1:])
+    )
+    if math.isnan(score):
+        reason = record.doubts.get("qrs_ms") or why_unusable(_BLOCK_LEADS, record.unusable)
+        return cannot_tell(name, reason or "the QRS could not be measured")
+    shapes = record.median_beat.shapes
+    patterns = (f"{shapes.pattern(record.leads.index(lead))} in {lead}" for lead in _BLOCK_LEADS)
+    reason = ", ".join([QUANTITIES["qrs_ms"].describe(qrs_ms), *patterns])
+    span = typical_span(CRITERIA[name], record)
+    return decide(name, score, reason, span=span, beat=record.typical)
+
+
+def _left_block(qrs_ms: float, v1: Shapes, lateral: Shapes) -> float:
+    """A broad QRS that is negative in V1, and rises late without a Q in I or V6."""
+    late_r = all_of(past(lateral.r_ms, 80, 8), -past(lateral.q_mv, 0.05, 0.02)).max()
+    return float(all_of(past(qrs_ms, 112, 6), past(v1.down_mv, 2 * v1.up_mv, 0.1)[0], late_r))
+
+
+def _right_block(qrs_ms: float, v1: Shapes, lateral: Shapes) -> float:
+    """A QRS that ends with an R in V1 and an S in I or V6."""
+    final_r_ms = v1.r2_ms + v1.r_ms * (v1.s_mv == 0)
+    return float(
+        all_of(past(qrs_ms, 95, 6), past(final_r_ms, 24, 8)[0], past(lateral.s_ms, 30, 8).max())
+    )

@@ -1,0 +1,101 @@
+"""The findings that are looked for lead by lead, on the median beat.
+
+Each rule gives a value for every lead that it is handed. Limits that the benchmark does not state
+(a "small" r, a notch, strain) are ours.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from ecgeval.analysis.arrays import Floats
+from ecgeval.analysis.criteria import CRITERIA, V2_DEPRESSION_ALLOWANCE
+from ecgeval.analysis.findings.deciding import all_of, any_of, past
+from ecgeval.analysis.shapes import SMALLEST_NOTCH_MV, SMALLEST_WAVE_MV, Shapes
+
+Rule: TypeAlias = Callable[[Shapes], Floats]
+
+_MV, _MS = 0.02, 6
+
+
+def _has(size_mv: Floats) -> Floats:
+    # An absent wave measures 0, which must be a clear no.
+    return past(size_mv, SMALLEST_WAVE_MV * 0.99, _MV)
+
+
+def _lacks(size_mv: Floats, beside_mv: Floats) -> Floats:
+    """Absent, or too small to matter beside the main wave."""
+    return -past(size_mv, np.maximum(0.04, 0.08 * beside_mv), _MV)
+
+
+def upright(s: Shapes) -> Floats:
+    return all_of(_lacks(s.q_mv, 0 * s.up_mv), _lacks(s.s_mv, s.up_mv), past(s.up_mv, 0.1, _MV))
+
+
+def notched(s: Shapes) -> Floats:
+    return past(s.notch_mv, SMALLEST_NOTCH_MV, 0.015)
+
+
+def late_peak(s: Shapes) -> Floats:
+    return all_of(upright(s), past(np.where(s.r_mv == 0, 0, s.r_peak_ms), 55, _MS))
+
+
+def second_r(s: Shapes) -> Floats:
+    return _has(s.r2_mv)
+
+
+def broad_r(s: Shapes) -> Floats:
+    peak_ms = np.where(s.r_mv == 0, 0, s.r_peak_ms)
+    return any_of(q_r(s), all_of(upright(s), past(s.r_ms, 100, _MS), past(peak_ms, 55, _MS)))
+
+
+def slurred_s(s: Shapes) -> Floats:
+    return all_of(_has(s.s_mv), past(s.s_ms, np.minimum(s.r_ms, 40), _MS))
+
+
+def q_r(s: Shapes) -> Floats:
+    return all_of(_has(s.q_mv), past(s.r_mv, np.maximum(s.q_mv, s.s_mv), 0.05))
+
+
+def r_s(s: Shapes) -> Floats:
+    return all_of(_has(s.r_mv), past(s.s_mv, s.r_mv, 0.05), _lacks(s.q_mv, s.s_mv))
+
+
+def strain(s: Shapes) -> Floats:
+    return all_of(past(-s.j_mv, 0.04, _MV), past(-s.t_mv, 0.08, 0.03))
+
+
+def _infarct_q(s: Shapes, deeper_than_mv: Floats | float) -> Floats:
+    qs = all_of(past(s.q_mv, 0.1, _MV), -_has(s.r_mv))
+    tiny_r = all_of(-past(s.up_mv, 0.1, _MV), past(s.down_mv, 0.3, 0.05))
+    broad_q = all_of(past(s.q_ms, 30, _MS), past(s.q_mv, deeper_than_mv, _MV))
+    return any_of(qs, tiny_r, broad_q)
+
+
+def _depression(name: str) -> Rule:
+    allowance = V2_DEPRESSION_ALLOWANCE * np.equal(CRITERIA[name].leads, "V2")
+    return lambda s: -s.j_mv - allowance
+
+
+LEAD_RULES: dict[str, Rule] = {
+    "dom_s_v1v2": lambda s: s.down_mv - s.up_mv,
+    "mono_lat": upright,
+    "notch_lat": notched,
+    "rpeak_v5v6": late_peak,
+    "rsr_v1v2": second_r,
+    "broad_r_v1": broad_r,
+    "slurred_s": slurred_s,
+    "qr_i_avl": q_r,
+    "qr_inf": q_r,
+    "rs_i_avl": r_s,
+    "rs_inf": r_s,
+    "lv_strain": strain,
+    "dom_r_v1": lambda s: s.up_mv - s.down_mv,
+    "path_q_anterior": lambda s: _infarct_q(s, 0.075),
+    "path_q_inferior": lambda s: _infarct_q(s, s.r_mv / 5),
+    "path_q_lateral": lambda s: _infarct_q(s, s.r_mv / 5),
+    **{name: lambda s: s.j_mv for name in CRITERIA if name.startswith("ste_")},
+    **{name: _depression(name) for name in CRITERIA if name.startswith("std_")},
+    **{name: lambda s: -s.t_mv for name in CRITERIA if name.startswith("twi_")},
+}

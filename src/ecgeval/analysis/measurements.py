@@ -1,0 +1,218 @@
+"""Everything that is measured in a record, before any threshold is applied."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ecgeval.analysis.arrays import Flags, Floats, median
+from ecgeval.analysis.beats import Beats, find_beats
+from ecgeval.analysis.criteria import QUANTITIES
+from ecgeval.analysis.median_beat import MedianBeat, make_median_beat
+from ecgeval.analysis.pacing import paced_beats
+from ecgeval.analysis.rhythm import Rhythm, read_rhythm
+from ecgeval.analysis.shapes import Shapes
+from ecgeval.analysis.traces import prepare
+from ecgeval.analysis.waves.types import Delineation
+from ecgeval.ecg.leads import STANDARD_LEADS
+from ecgeval.ecg.value import Ecg
+
+Direction: TypeAlias = Literal["up", "down"]
+
+#: The amplitudes among `QUANTITIES`: the largest reach in that direction in those leads.
+AMPLITUDES: dict[str, tuple[Direction, tuple[str, ...]]] = {
+    "r_avl_mv": ("up", ("aVL",)),
+    "r_v1_mv": ("up", ("V1",)),
+    "r_v5v6_mv": ("up", ("V5", "V6")),
+    "s_v1_mv": ("down", ("V1",)),
+    "s_v3_mv": ("down", ("V3",)),
+}
+
+_PLAUSIBLE = {
+    "heart_rate_bpm": (12, 320),
+    "atrial_rate_bpm": (20, 400),
+    "p_ms": (30, 250),
+    "qrs_ms": (40, 280),
+    "qt_ms": (180, 800),
+}
+_NEEDS_P = ("atrial_rate_bpm", "p_ms", "pr_ms")
+_AXIS_LEADS = ("I", "aVF")
+_SMALLEST_NET_QRS_MV = 0.03
+_FEWEST_USUAL = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A record's numbers.
+
+    Attributes:
+        leads: The columns of every array: the twelve standard leads, then any others.
+        paced: Whether each beat starts with a pacemaker's spike.
+        typical: The beat to point at for a finding that all usual beats share.
+        values: Each of `QUANTITIES` for the record; NaN where `doubts` gives the reason.
+        unusable: Why each lead that was not measured was not.
+        unreadable: Why nothing at all can be told, if that is so.
+    """
+
+    leads: tuple[str, ...]
+    beats: Beats
+    median_beat: MedianBeat
+    rhythm: Rhythm
+    paced: Flags
+    typical: int | None
+    values: dict[str, float]
+    doubts: dict[str, str]
+    unusable: dict[str, str]
+    unreadable: str | None
+
+    @property
+    def is_paced(self) -> bool:
+        """Whether the usual beat is a paced one."""
+        return bool(self.paced[self.beats.usual].sum() > self.beats.usual.sum() / 2)
+
+    def per_beat(self, quantity: str) -> Floats:
+        """One of `QUANTITIES` for every beat."""
+        if quantity == "atrial_rate_bpm":
+            return np.full(len(self.beats), self.values[quantity])
+        return _per_beat(self.beats)[quantity]
+
+
+def measure_record(ecg: Ecg, delineation: Delineation) -> Measured:
+    beats, traces = find_beats(prepare(ecg), delineation)
+    rhythm = read_rhythm(beats, delineation, ecg.duration_s)
+    on_time = beats.usual & ~rhythm.premature
+    chosen = np.flatnonzero(on_time if on_time.any() else beats.usual)
+    median_beat = make_median_beat(traces, beats, chosen)
+    noisy = [lead for lead, is_so in zip(traces.leads, median_beat.noisy, strict=True) if is_so]
+    unusable = traces.unusable | dict.fromkeys(noisy, "too noisy")
+
+    values = _record_values(beats, rhythm, median_beat.shapes, on_time)
+    unreadable = _why_unreadable(beats, len(unusable) == len(traces.leads))
+    doubts = {
+        name: doubt
+        for name, value in values.items()
+        if (doubt := unreadable or _doubt(name, value, rhythm, unusable))
+    }
+    for corrected in ("qtc_ms", "qtc_fridericia_ms"):
+        if doubt := doubts.get("qt_ms") or doubts.get("heart_rate_bpm"):
+            doubts[corrected] = doubt
+    values |= dict.fromkeys(doubts, math.nan)
+    return Measured(
+        leads=traces.leads,
+        beats=beats,
+        median_beat=median_beat,
+        rhythm=rhythm,
+        paced=paced_beats(traces, beats),
+        typical=_typical_beat(beats, on_time, values),
+        values=values,
+        doubts=doubts,
+        unusable=unusable,
+        unreadable=unreadable,
+    )
+
+
+def voltages(shapes: Shapes) -> dict[str, Floats]:
+    """The axis and the `AMPLITUDES`, for one beat or for each of many."""
+    reach = {"up": shapes.up_mv, "down": shapes.down_mv}
+    net = shapes.up_mv - shapes.down_mv
+    left, down = (net[..., STANDARD_LEADS.index(lead)] for lead in _AXIS_LEADS)
+    has_direction = np.hypot(left, down) >= _SMALLEST_NET_QRS_MV
+    return {"axis_deg": np.where(has_direction, np.degrees(np.arctan2(down, left)), np.nan)} | {
+        name: reach[direction][..., [STANDARD_LEADS.index(lead) for lead in leads]].max(axis=-1)
+        for name, (direction, leads) in AMPLITUDES.items()
+    }
+
+
+def why_unusable(leads: tuple[str, ...], unusable: dict[str, str]) -> str | None:
+    """`lead V1 is flat, lead V2 is missing`, for those of `leads` that were not measured."""
+    reasons = [f"lead {lead} is {unusable[lead]}" for lead in leads if lead in unusable]
+    return ", ".join(reasons) or None
+
+
+def _from_rr(rr_ms: Floats, qt_ms: Floats) -> dict[str, Floats]:
+    return {
+        "heart_rate_bpm": 60_000 / rr_ms,
+        "rr_ms": rr_ms,
+        "qt_ms": qt_ms,
+        "qtc_ms": qt_ms / np.sqrt(rr_ms / 1000),
+        "qtc_fridericia_ms": qt_ms / np.cbrt(rr_ms / 1000),
+    }
+
+
+def _per_beat(beats: Beats) -> dict[str, Floats]:
+    return {
+        **_from_rr(beats.rr_ms, beats.qt_ms),
+        **voltages(beats.shapes),
+        "p_ms": beats.p_ms,
+        "pr_ms": beats.pr_ms,
+        "qrs_ms": beats.qrs_ms,
+        "premature_qrs_ms": beats.qrs_ms,
+    }
+
+
+def _record_values(
+    beats: Beats, rhythm: Rhythm, shapes: Shapes, on_time: Flags
+) -> dict[str, float]:
+    rr_ms = beats.rr_ms[beats.rr_ms > 0]
+    mean_rr_ms = rr_ms.mean() if len(rr_ms) else math.nan
+    early = rhythm.clearest_early_beat()
+    values = {
+        **_from_rr(np.array(mean_rr_ms), np.array(median(beats.qt_ms[on_time]))),
+        **voltages(shapes),
+        "atrial_rate_bpm": rhythm.atrial_rate_bpm,
+        "p_ms": median(beats.p_ms[on_time]),
+        "pr_ms": median(beats.pr_ms[on_time]),
+        "qrs_ms": median(beats.qrs_ms[on_time]),
+        "premature_qrs_ms": math.nan if early is None else beats.qrs_ms[early],
+    }
+    return {name: float(values[name]) for name in QUANTITIES}
+
+
+def _why_unreadable(beats: Beats, has_no_lead: bool) -> str | None:
+    if has_no_lead:
+        return "no lead has a usable signal"
+    if len(beats) == 0:
+        return "no beats were found"
+    if len(beats) > 2 and beats.usual.sum() < max(_FEWEST_USUAL * len(beats), 2):
+        return "the signal is too poor: its beats do not resemble one another"
+    return None
+
+
+def _doubt(name: str, value: float, rhythm: Rhythm, unusable: dict[str, str]) -> str | None:
+    """Why a value is not to be reported, if it is not."""
+    label = QUANTITIES[name].label
+    if name in _NEEDS_P and rhythm.fibrillation > 0:
+        return "the atria fibrillate, so there are no P waves"
+    if name == "pr_ms" and rhythm.dissociation > 0:
+        return "the P waves are dissociated from the QRS complexes"
+    if name == "pr_ms" and rhythm.with_p < 0.5:
+        return "most beats have no visible P wave"
+    if math.isnan(value):
+        return _why_unmeasured(name, unusable)
+    low, high = _PLAUSIBLE.get(name, (-math.inf, math.inf))
+    if not low <= value <= high:
+        return f"a {label} of {value:.0f} {QUANTITIES[name].unit} is implausible"
+    return None
+
+
+def _why_unmeasured(name: str, unusable: dict[str, str]) -> str:
+    if name == "axis_deg":
+        return why_unusable(_AXIS_LEADS, unusable) or "the QRS has no clear frontal direction"
+    if name == "premature_qrs_ms":
+        return "no beat comes early"
+    leads = AMPLITUDES[name][1] if name in AMPLITUDES else ()
+    fallback = f"too few waves were found to measure the {QUANTITIES[name].label}"
+    return why_unusable(leads, unusable) or fallback
+
+
+def _typical_beat(beats: Beats, on_time: Flags, values: dict[str, float]) -> int | None:
+    """The beat with all its waves whose shape and intervals are nearest to the record's."""
+    if len(beats) == 0:
+        return None
+    unlikeness = 100 * (1 - beats.likeness) + 1000 * ~on_time
+    for name, each in (("pr_ms", beats.pr_ms), ("qrs_ms", beats.qrs_ms), ("qt_ms", beats.qt_ms)):
+        if not math.isnan(values[name]):
+            weight = 0.25 if name == "qt_ms" else 1
+            unlikeness = unlikeness + np.nan_to_num(weight * np.abs(each - values[name]), nan=200)
+    return int(unlikeness.argmin())

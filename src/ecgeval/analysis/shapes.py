@@ -1,0 +1,180 @@
+"""The deflections of a beat in every lead, measured for many beats at once."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from ecgeval.analysis.arrays import Flags, Floats, Ints, windows
+from ecgeval.analysis.traces import MS_PER_SAMPLE
+
+#: A smaller deflection is not a wave.
+SMALLEST_WAVE_MV = 0.025
+#: A smaller dip in an R wave is not a notch.
+SMALLEST_NOTCH_MV = 0.02
+
+_ON_THE_BASELINE_MV = 0.012
+_BASELINE_SAMPLES = 8
+_ST_SAMPLES = 30
+_LONGEST_QRS_SAMPLES = 160
+_BEATS_AT_ONCE = 128
+_Q, _R, _S, _R2 = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """Each field is an array of beats × leads, or of leads for one beat. NaN is "not measured".
+
+    Levels count from the level at which the QRS begins. Sizes and durations are positive, and 0
+    for a wave that is absent. A QS complex is a Q with no R.
+
+    Attributes:
+        r2_mv: The size of R′, and `r2_ms` its duration.
+        up_mv: How far the QRS reaches above the baseline, whichever wave does so.
+        down_mv: How far it reaches below.
+        r_peak_ms: From the start of the QRS to its highest point. NaN with no R.
+        notch_mv: The depth of the deepest dip in an R wave that stays above the baseline.
+        j_mv: The level at the end of the QRS, and `st_mv` the level 60 ms later.
+        t_mv: The level at the peak of T; negative for an inverted T.
+    """
+
+    q_mv: Floats
+    q_ms: Floats
+    r_mv: Floats
+    r_ms: Floats
+    s_mv: Floats
+    s_ms: Floats
+    r2_mv: Floats
+    r2_ms: Floats
+    up_mv: Floats
+    down_mv: Floats
+    r_peak_ms: Floats
+    notch_mv: Floats
+    j_mv: Floats
+    st_mv: Floats
+    t_mv: Floats
+
+    def arrays(self) -> dict[str, Floats]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def at(self, index: int | list[int]) -> Self:
+        """One beat out of many, or some leads out of one beat."""
+        return type(self)(**{name: array[index] for name, array in self.arrays().items()})
+
+    def pattern(self, *index: int) -> str | None:
+        """The name of one complex, such as `qR`, `rS`, `QS` or `rsR′`."""
+        sizes = [float(size[index]) for size in (self.q_mv, self.r_mv, self.s_mv, self.r2_mv)]
+        if not max(sizes) > 0:
+            return None
+        if sizes[_R] == 0:
+            return "QS"
+        name = "".join(
+            letter if size >= max(sizes) / 2 else letter.lower()
+            for letter, size in zip(("Q", "R", "S", "R′"), sizes, strict=True)
+            if size
+        )
+        return f"notched {name}" if self.notch_mv[index] >= SMALLEST_NOTCH_MV else name
+
+
+def measure_shapes(signal: Floats, qrs: Ints, t: Ints) -> Shapes:
+    """Measure leads × samples, given beats × 2 samples that bound each QRS and T (0, 0: no T)."""
+    blocks = [
+        _measure(signal, qrs[at : at + _BEATS_AT_ONCE], t[at : at + _BEATS_AT_ONCE])
+        for at in range(0, len(qrs), _BEATS_AT_ONCE)
+    ]
+    nothing = np.empty((0, len(signal)), dtype=np.float32)
+    return Shapes(
+        *(np.concatenate([nothing, *(b[field.name] for b in blocks)]) for field in fields(Shapes))
+    )
+
+
+def baseline_levels(signal: Floats, onsets: Ints) -> Floats:
+    """Beats × leads: the level just before each QRS."""
+    return np.asarray(windows(signal, onsets - _BASELINE_SAMPLES + 1, _BASELINE_SAMPLES).mean(-1))
+
+
+def _measure(signal: Floats, qrs: Ints, t: Ints) -> dict[str, Floats]:
+    level = baseline_levels(signal, qrs[:, 0])
+    lengths = np.clip(qrs[:, 1] - qrs[:, 0], 1, _LONGEST_QRS_SAMPLES) + 1
+    complexes = _cut(signal, qrs[:, 0], lengths, level)
+    whole = ~np.isnan(complexes).any(axis=-1)
+    complexes[~whole] = 0
+    j_mv = windows(signal, qrs[:, 1] - 1, 5).mean(axis=-1) - level
+    measured = {
+        **_deflections(complexes, lengths),
+        "j_mv": j_mv,
+        "st_mv": windows(signal, qrs[:, 1] + _ST_SAMPLES - 2, 5).mean(axis=-1) - level,
+        "t_mv": _t_peaks(signal, t, level),
+    }
+    return {
+        name: np.where(whole, values, np.nan).astype(np.float32)
+        for name, values in measured.items()
+    }
+
+
+def _cut(signal: Floats, starts: Ints, lengths: Ints, level: Floats) -> Floats:
+    """Beats × leads × samples from the baseline, zero beyond each beat's own length."""
+    longest = int(lengths.max())
+    inside = np.arange(longest) < lengths[:, None, None]
+    return np.where(inside, windows(signal, starts, longest) - level[..., None], 0)
+
+
+def _deflections(complexes: Floats, lengths: Ints) -> dict[str, Floats]:
+    size = np.abs(complexes)
+    slots = _slots(complexes)
+    last = (lengths - 1)[:, None, None]
+    end_size, end_slot = (np.take_along_axis(array, last, -1)[..., 0] for array in (size, slots))
+    up_mv = complexes.max(axis=-1)
+    measured = {"up_mv": np.maximum(up_mv, 0), "down_mv": np.maximum(-complexes.min(axis=-1), 0)}
+    for slot, name in enumerate(("q", "r", "s", "r2")):
+        inside = slots == slot
+        peak = (size * inside).max(axis=-1)
+        # A slope that merely runs into a shifted ST segment is not a wave.
+        is_st = (slot >= _S) & (end_slot == slot) & (peak - end_size < SMALLEST_WAVE_MV)
+        measured[f"{name}_mv"] = peak * ~is_st
+        measured[f"{name}_ms"] = inside.sum(axis=-1) * MS_PER_SAMPLE * ~is_st
+    peak_ms = complexes.argmax(axis=-1) * MS_PER_SAMPLE
+    measured["r_peak_ms"] = np.where(measured["r_mv"] > 0, peak_ms, np.nan)
+    measured["notch_mv"] = np.maximum(*(_deepest_dip(size, slots == slot) for slot in (_R, _R2)))
+    return measured
+
+
+def _slots(complexes: Floats) -> Ints:
+    """The wave that each sample belongs to: 0 for Q, 1 for R, 2 for S and so on; -1 for none."""
+    signs = np.sign(complexes).astype(np.int8)
+    size = np.abs(complexes)
+    clear = signs * (size >= SMALLEST_WAVE_MV)
+    before, after = _held(clear), _held(clear[..., ::-1])[..., ::-1]
+    # Samples near the baseline join the wave of their own sign that they lead from or into.
+    side = np.where((signs == after) | (before == 0), after, before)
+    side = _held(side)
+    turns = np.cumsum(np.diff(side, axis=-1, prepend=side[..., :1]) != 0, axis=-1, dtype=np.int16)
+    belongs = (signs == side) & (size >= _ON_THE_BASELINE_MV)
+    return np.where(belongs, turns + (side[..., :1] > 0), -1)
+
+
+def _held(signs: Ints) -> Ints:
+    """With each zero replaced by the last sign before it."""
+    # The position is packed above the sign, so that a running maximum carries the sign along.
+    packed = (np.arange(1, signs.shape[-1] + 1, dtype=np.int16) * 4 + signs + 1) * (signs != 0)
+    latest = np.maximum.accumulate(packed, axis=-1)
+    return np.asarray(((latest & 3) - 1) * (latest > 0))
+
+
+def _deepest_dip(size: Floats, inside: Flags) -> Floats:
+    wave = size * inside
+    from_left = np.maximum.accumulate(wave, axis=-1)
+    from_right = np.maximum.accumulate(wave[..., ::-1], axis=-1)[..., ::-1]
+    return np.asarray((np.minimum(from_left, from_right) - wave).max(axis=-1))
+
+
+def _t_peaks(signal: Floats, t: Ints, level: Floats) -> Floats:
+    """The level where T is furthest from the line between its ends, so that ST shifts do not count."""
+    lengths = np.maximum(t[:, 1] - t[:, 0], 1) + 1
+    waves = _cut(signal, t[:, 0], lengths, level)
+    last = (lengths - 1)[:, None, None]
+    progress = (np.arange(waves.shape[-1]) / last).astype(np.float32)
+    first, final = waves[..., :1], np.take_along_axis(waves, last, -1)
+    bulge = np.abs(waves - first - (final - first) * progress) * (progress <= 1)
+    peaks = np.take_along_axis(waves, bulge.argmax(axis=-1)[..., None], -1)[..., 0]
+    return np.where((t[:, 1] > t[:, 0])[:, None], peaks, np.nan)

@@ -1,0 +1,74 @@
+"""The signal as it is measured: at one rate, without mains hum, and NaN where there is none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ecgeval.analysis.arrays import Floats
+from ecgeval.ecg.leads import STANDARD_LEADS
+from ecgeval.ecg.value import Ecg
+
+RATE = 500
+MS_PER_SAMPLE = 1000 / RATE
+
+_FLAT_MV = 0.02
+_IMPLAUSIBLE_MV = 50
+_MAINS_HZ = (50, 60, 100, 120)
+_HUM_WIDTH_HZ = 0.6
+_HUM_ABOVE_NEIGHBOURS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """The twelve standard leads in order, then any others.
+
+    Attributes:
+        signal: Millivolts at `RATE`, leads × samples.
+        unusable: Why each lead that is all NaN is so.
+    """
+
+    signal: Floats
+    leads: tuple[str, ...]
+    unusable: dict[str, str]
+
+
+def prepare(ecg: Ecg) -> Traces:
+    """Resample, remove hum, and blank what is missing, flat or far too large for an ECG."""
+    leads = tuple(dict.fromkeys(STANDARD_LEADS + ecg.leads))
+    whole = ecg.resampled(RATE).signal
+    cleaned = _without_hum(whole, below_hz=ecg.rate / 2)
+    present = np.isfinite(ecg.signal)
+    if not present.all():
+        nearest = np.minimum(np.arange(whole.shape[1]) * ecg.rate / RATE, present.shape[1] - 1)
+        cleaned = np.where(present[:, nearest.round().astype(int)], cleaned, np.nan)
+    signal = np.full((len(leads), whole.shape[1]), np.nan, dtype=np.float32)
+    unusable = {lead: "missing" for lead in leads if lead not in ecg.leads}
+    swings = np.ptp(ecg.filled().signal, axis=1)
+    for row, lead in enumerate(ecg.leads):
+        if not present[row].any():
+            unusable[lead] = "missing"
+        elif swings[row] < _FLAT_MV:
+            unusable[lead] = "flat"
+        elif swings[row] > _IMPLAUSIBLE_MV:
+            unusable[lead] = "too large to be in mV"
+        else:
+            signal[leads.index(lead)] = cleaned[row]
+    return Traces(signal, leads, unusable)
+
+
+def _without_hum(signal: Floats, below_hz: float) -> Floats:
+    """Clip each mains line to the level around it. A notch filter would ring after every QRS."""
+    count = signal.shape[1]
+    lines = [hz for hz in _MAINS_HZ if hz < below_hz]
+    if not lines or count < 2 * RATE:
+        return signal
+    spectrum = np.fft.rfft(signal)
+    half = round(_HUM_WIDTH_HZ * count / RATE)
+    for hz in lines:
+        centre = round(hz * count / RATE)
+        line = spectrum[:, centre - half : centre + half + 1]
+        size = np.abs(line)
+        around = np.abs(spectrum[:, centre + half + 1 : centre + 6 * half]).mean(1, keepdims=True)
+        has_hum = size.max(axis=1, keepdims=True) > _HUM_ABOVE_NEIGHBOURS * around
+        line *= np.divide(around, size, out=np.ones_like(size), where=has_hum & (size > around))
+    return np.fft.irfft(spectrum, count)
