@@ -1,0 +1,51 @@
+"""What the network is fed. Training uses the same code."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ecgeval.analysis.waves.types import WaveKind
+
+RATE = 250
+"""The network's samples a second."""
+
+BLOCK = 128
+"""The network takes a whole number of blocks of this many samples."""
+
+TOKEN = 64
+"""Samples to each token of its inner layers."""
+
+KINDS: tuple[WaveKind, ...] = ("P", "QRS", "T")
+"""The order of the network's outputs."""
+
+_NOISE_FLOOR_MV = 0.02
+
+Floats = NDArray[np.float32]
+
+
+def network_input(signal: Floats) -> Floats:
+    """Leads × 2 × samples: each lead's level and slope, free of wander and nearly free of gain.
+
+    Both are compressed, so that a P wave still shows beside a QRS complex or a pacing spike.
+    The last sample is repeated to fill the last block.
+    """
+    signal = signal - signal[:, :1]
+    level = signal - moving_average(signal, RATE)
+    sizes = np.sort(np.abs(level[:, ::4]), axis=1)
+    scale = sizes[:, sizes.shape[1] * 3 // 4] + np.float32(_NOISE_FLOOR_MV)
+    channels = np.zeros((len(signal), 2, -(-signal.shape[1] // BLOCK) * BLOCK), np.float32)
+    channels[:, 0] = level[:, -1:]
+    channels[:, 0, : signal.shape[1]] = level
+    channels[:, 1, 1 : signal.shape[1]] = 6 * np.diff(signal, axis=1)
+    channels /= scale[:, None, None]
+    channels /= np.sqrt(1 + np.abs(channels))
+    return channels
+
+
+def moving_average(values: Floats, width: int) -> Floats:
+    """Along the last axis. Near an end the window stops sliding and keeps its width."""
+    length = values.shape[-1]
+    width = min(width, length)
+    sums = np.zeros((*values.shape[:-1], length + 1))
+    np.cumsum(values, axis=-1, dtype=np.float64, out=sums[..., 1:])
+    means = ((sums[..., width:] - sums[..., :-width]) / width).astype(np.float32)
+    return means.take(np.arange(length) - width // 2, axis=-1, mode="clip")
