@@ -17,8 +17,7 @@ MOST_PIXELS = 80_000_000
 _UP_FILTER = 2
 _POINTS_PER_INCH = 72
 _COMPACT_SIDE = 1600
-# A drawing has a few thousand colours, a photograph has far more.
-_MOST_DRAWN_COLOURS = 6000
+_LONGEST_WEBP_SIDE = 16_383
 
 
 def encode_png(pixels: Pixels, dpi: float) -> bytes:
@@ -94,10 +93,16 @@ def compact(picture: bytes | Pixels) -> bytes:
         image = ImageOps.exif_transpose(open_picture(picture)).convert("RGB")
     else:
         image = Image.fromarray(picture)
-    if max(image.size) < 16_384 and image.getcolors(_MOST_DRAWN_COLOURS):
+    if max(image.size) <= _LONGEST_WEBP_SIDE and _is_a_drawing(np.asarray(image)):
         return _saved(image, "WEBP", lossless=True, quality=20, method=2)
     image.thumbnail((_COMPACT_SIDE, _COMPACT_SIDE))
     return _saved(image, "WEBP", quality=55, method=2)
+
+
+def _is_a_drawing(pixels: Pixels) -> bool:
+    """Whether most pixels repeat the one above them, which grain or blur would not allow."""
+    above, below = pixels[:-1:7], pixels[1::7]
+    return len(pixels) < 2 or bool((above == below).all(axis=2).mean() > 0.4)
 
 
 def _saved(image: Image.Image, kind: str, **options: object) -> bytes:

@@ -128,7 +128,7 @@ class Geometry:
             for panel in values["panels"]
         )
         return cls(
-            *(values[name] for name in ("width", "height", "dpi", "px_per_s", "px_per_mv")),
+            **{name: values[name] for name in ("width", "height", "dpi", "px_per_s", "px_per_mv")},
             grid=tuple(values["grid"]),
             panels=panels,
             transform=tuple(map(tuple, values["transform"])),

@@ -69,14 +69,14 @@ def shadow(size: Size, rng: Generator) -> Field:
     outline = cv2.boxPoints((phone, (across * rng.uniform(0.25, 0.4), down * 0.45), lean))
     cv2.fillConvexPoly(shade, outline.astype(np.int32), 1.0)
     cv2.ellipse(shade, (outline[3].tolist(), (across * 0.2, down * 0.8), lean - 20), 1.0, -1)
-    shade = cv2.GaussianBlur(shade, (0, 0), max(coarse) * rng.uniform(0.008, 0.03))
+    cv2.GaussianBlur(shade, (0, 0), max(coarse) * rng.uniform(0.008, 0.03), dst=shade)
     light *= np.float32(0.96) - shade * np.float32(rng.uniform(0.15, 0.3))
     return np.asarray(cv2.resize(light.astype(np.float32), size))
 
 
 def tint(rng: Generator) -> Points:
     """The share of red, green and blue that is left."""
-    shares: Points = rng.choice(_TINTS) ** rng.uniform(0.7, 1.2)
+    shares: Points = (rng.choice(_TINTS) + rng.uniform(-0.012, 0.012, 3)) ** rng.uniform(0.7, 1.2)
     return shares
 
 

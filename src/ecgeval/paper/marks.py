@@ -39,7 +39,7 @@ def draw_marks(pixels: Pixels, geometry: Geometry, marks: Iterable[Mark]) -> Pix
     for mark in marks:
         turn = seen.setdefault(mark.label, len(seen))
         red, green, blue, *_ = ImageColor.getrgb(mark.colour or _PALETTE[turn % len(_PALETTE)])
-        leads = [mark.leads] if isinstance(mark.leads, str) else mark.leads
+        leads: Sequence[str | None] = [mark.leads] if isinstance(mark.leads, str) else mark.leads
         for lead in leads or [None]:
             spans = geometry.spans(lead, mark.start_s, mark.end_s)
             for corners in spans:

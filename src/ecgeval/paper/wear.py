@@ -22,14 +22,17 @@ _Raster = TypeVar("_Raster", Pixels, Field)
 _LIGHT_PX_PER_MM = 2.6
 # Light is stored in a byte, in which this stands for no change.
 _FULL_LIGHT = 200
-_SCANNER_LID = (236, 237, 240)
+_SCANNER_LID = np.array([[(236, 237, 240)]], np.uint8)
 _GRAIN_TILE = 512
 
 
 def wear_out(
     pixels: Pixels, flat: Geometry, posed: Geometry, effects: dict[str, float], seed: int
 ) -> tuple[Pixels, bytes | None]:
-    """The worn pixels, and the JPEG that they were read from if that is one of the effects."""
+    """The worn pixels, and the JPEG that they were read from if that is one of the effects.
+
+    `pixels` is used up.
+    """
 
     def dice(effect: str) -> np.random.Generator:
         # Each effect has its own, so that changing one leaves the others as they were.
@@ -50,8 +53,8 @@ def wear_out(
         small_matrix = scale @ matrix @ np.linalg.inv(scale)
         is_on_a_table = "perspective" in effects
         light = _laid_on(_edge_shadow(small, small_matrix, is_on_a_table), light, small_matrix)
-        ground = wood(small, dice("table")) if is_on_a_table else np.uint8([[_SCANNER_LID]])
-        pixels = _laid_on(cv2.resize(ground, size), pixels, matrix)
+        ground = wood(small, dice("table")) if is_on_a_table else _SCANNER_LID
+        pixels = _laid_on(np.asarray(cv2.resize(ground, size)), pixels, matrix)
     if "shadow" in effects:
         light *= shadow(small, dice("shadow")) ** np.float32(effects["shadow"])
     colour = tint(dice("tint")) ** effects.get("tint", 0)
@@ -59,7 +62,7 @@ def wear_out(
     exposure = 1 / max(colour.max() * np.quantile(light[::8, ::8], 0.95), 0.5)
     colour *= exposure**0.7
     gain = cv2.merge([cv2.convertScaleAbs(light, alpha=_FULL_LIGHT * part) for part in colour])
-    pixels = cv2.multiply(pixels, cv2.resize(gain, size), scale=1 / _FULL_LIGHT)
+    cv2.multiply(pixels, cv2.resize(gain, size), dst=pixels, scale=1 / _FULL_LIGHT)
 
     if "blur" in effects:
         sigma = effects["blur"] * dice("blur").uniform(0.07, 0.11) * px_per_mm
@@ -70,8 +73,9 @@ def wear_out(
         return pixels, None
     quality = round(100 * dice("jpeg").uniform(0.62, 0.8) ** effects["jpeg"])
     lossy = encode_jpeg(pixels, posed.dpi, quality, full_colour=False)
-    decoded = cv2.imdecode(np.frombuffer(lossy, np.uint8), cv2.IMREAD_COLOR)
-    return cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB, dst=pixels), lossy
+    decoded = np.asarray(cv2.imdecode(np.frombuffer(lossy, np.uint8), cv2.IMREAD_COLOR))
+    cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB, dst=pixels)
+    return pixels, lossy
 
 
 def _laid_on(ground: _Raster, sheet: _Raster, matrix: Points) -> _Raster:
