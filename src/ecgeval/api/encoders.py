@@ -1,0 +1,149 @@
+"""From an encoder's name to the encoder, and from a dataset to a file of embeddings."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ecgeval.encoders.names import Recipe, recipe_for
+from ecgeval.encoders.protocol import Encoder, EncoderBackend
+from ecgeval.parallel import Workers
+from ecgeval.plugins.objects import dataset_names
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.files import StrPath
+
+if TYPE_CHECKING:
+    from ecgeval.datasets.open import Data
+    from ecgeval.encoders.files.writing import Embeddings
+
+AnyEncoder: TypeAlias = str | Encoder | EncoderBackend
+
+
+def get_encoder(
+    model: AnyEncoder,
+    *,
+    device: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    trained_on: Sequence[str] | None = None,
+) -> EncoderBackend:
+    """An encoder that every benchmark can use, and whose `embed(ecgs)` gives a row for each ECG.
+
+    Args:
+        model: A published model's name, alone or as `NAME:WEIGHTS`; `baseline/features`,
+            `baseline/random` or `baseline/delineator`; `python/MODULE:NAME`, `exec/COMMAND` or
+            `file/PATH`; an object with `embed(ecgs)`; or what this function gave before.
+        device: Where a published model runs. The default is a GPU if there is one.
+        options: The encoder's own settings, such as `pooling` or `weights`.
+        trained_on: Datasets that the model has seen, beyond those that it declares.
+
+    Raises:
+        EcgevalError: The name or an option is unknown, or the weights do not fit.
+    """
+    return get_encoders([model], device=device, options=options, trained_on=trained_on)[0]
+
+
+def get_encoders(
+    models: Sequence[AnyEncoder],
+    *,
+    device: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    trained_on: Sequence[str] | None = None,
+) -> list[EncoderBackend]:
+    """As `get_encoder`, for several models that share one set of arguments.
+
+    Each option goes to the encoders that take it, and `NAME.KEY` to that encoder alone.
+    `trained_on` goes to the user's own encoders, or to all if there is none.
+    """
+    recipes = [None if isinstance(model, EncoderBackend) else recipe_for(model) for model in models]
+    to_make = [recipe for recipe in recipes if recipe]
+    if (options or device) and not to_make:
+        raise EcgevalError(
+            "a device or an option cannot change an encoder that is already made",
+            cure="Give it to the get_encoder call that made it.",
+        )
+    if device not in (None, "cpu") and not any(recipe.takes_device for recipe in to_make):
+        raise EcgevalError(
+            "--device applies only to published encoders",
+            source=to_make[0].name,
+            cure="Leave it out.",
+        )
+    shares = iter(_share_out(options or {}, to_make))
+    has_users = any(recipe.is_users for recipe in to_make)
+    encoders = []
+    with ExitStack() as made:
+        for model, recipe in zip(models, recipes, strict=True):
+            encoder = made.enter_context(recipe.make(next(shares), device)) if recipe else model
+            assert isinstance(encoder, EncoderBackend)
+            if trained_on and (not has_users or (recipe and recipe.is_users)):
+                encoder = encoder.also_trained_on(dataset_names(trained_on))
+            encoders.append(encoder)
+        made.pop_all()
+    return encoders
+
+
+def embed(
+    data: "Data",
+    model: AnyEncoder,
+    *,
+    out: StrPath,
+    device: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    trained_on: Sequence[str] | None = None,
+    cache: bool = True,
+    folds: Iterable[int] | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    rate: float | None = None,
+    unit: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> "Embeddings":
+    """Write each record's embedding to a Parquet file, with the columns `id` and `embedding`.
+
+    The same call resumes one that was cut short. The file loads again as `file/PATH`.
+
+    Args:
+        data: A file, folder, dataset root or manifest, or an open dataset.
+        model: See `get_encoder`, also for `device`, `options` and `trained_on`.
+        out: The file to write.
+        cache: Whether to use and fill the cache of embeddings.
+        folds: Keep only these folds.
+        limit: Take only this many records, at random by `seed`.
+        rate: In Hz, for files that do not say.
+        unit: For files that do not say.
+        jobs: Local processes. The default is one for each core.
+        cluster: The address of a Dask scheduler.
+
+    Returns:
+        The file's `path`, `count` and `width`, and the `failures`: records that have no row.
+    """
+    from ecgeval.datasets.open import open_dataset
+    from ecgeval.encoders.files.writing import write_embeddings
+
+    out, workers = Path(out), Workers(jobs, cluster)
+    if out.suffix.lower() != ".parquet" or out.is_dir():
+        raise EcgevalError(
+            "is not the name of a Parquet file", source=out, cure="End the name in .parquet."
+        )
+    dataset = open_dataset(data, rate=rate, unit=unit, folds=folds).sample(limit, seed)
+    encoder = get_encoder(model, device=device, options=options, trained_on=trained_on)
+    with nullcontext() if isinstance(model, EncoderBackend) else encoder:
+        return write_embeddings(encoder, dataset, out, workers, use_cache=cache)
+
+
+def _share_out(options: Mapping[str, Any], recipes: Sequence[Recipe]) -> list[Any]:
+    """Each recipe's parsed options. One that nobody takes is refused."""
+    shares: list[dict[str, Any]] = [{} for _ in recipes]
+    # Those for one encoder come last, so that they win.
+    for full_key, value in sorted(options.items(), key=lambda item: "." in item[0]):
+        scope, _, key = full_key.rpartition(".")
+        meant = [at for at, r in enumerate(recipes) if scope in ("", r.name, r.name.split(":")[0])]
+        if not meant:
+            raise EcgevalError(
+                f"the option {full_key} is for a model that is not in this run",
+                cure="Write --option NAME.KEY=VALUE, with NAME as in --model.",
+            )
+        takers = [at for at in meant if key in recipes[at].options.model_fields]
+        for at in takers or meant:
+            shares[at][key] = value
+    return [r.options.parse(share, r.name) for r, share in zip(recipes, shares, strict=True)]

@@ -1,0 +1,1 @@
+"""Encoders that need no PyTorch, to set a model's scores against."""

@@ -1,0 +1,1 @@
+"""Embeddings in files: writing them, and reading those that were computed elsewhere."""

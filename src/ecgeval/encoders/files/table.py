@@ -1,0 +1,32 @@
+"""Embeddings in memory, whatever file they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: The key in a Parquet file's metadata under which `ecgeval embed` describes it, and its version.
+METADATA_KEY = b"ecgeval"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class VectorTable:
+    """Rows are not checked yet: they may be ragged, or hold NaN."""
+
+    ids: list[str]
+    vectors: Sequence[NDArray[Any]] | NDArray[Any]
+    #: The dataset of each row, where the file says.
+    datasets: list[str] | None = None
+    trained_on: tuple[str, ...] = ()
+
+
+def id_text(value: object) -> str:
+    """An id as text, also if it was stored as bytes or as a floating-point number."""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()

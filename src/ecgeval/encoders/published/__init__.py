@@ -1,0 +1,1 @@
+"""Published foundation models: their inputs, networks and checkpoints."""
