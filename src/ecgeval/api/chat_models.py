@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ecgeval.chat.protocol import ChatBackend, ChatModel
+from ecgeval.baselines.random import RandomModel
+from ecgeval.chat.options import Options, read_options
+from ecgeval.chat.protocol import ChatBackend, ChatModel, Takes
 from ecgeval.chat.published import PUBLISHED, PublishedModel
 from ecgeval.chat.server.address import GEMINI_URL, JUDGE_KEY, OPENAI_URL, Address
 from ecgeval.chat.server.backend import ServerBackend
@@ -14,10 +16,7 @@ from ecgeval.chat.user_program import ProgramBackend
 from ecgeval.plugins.objects import dataset_names, load_object, object_name, ready_object
 from ecgeval.support.errors import EcgevalError, unknown_name
 
-_BASELINES = {
-    "baseline/random": "ecgeval.baselines.random:RandomModel",
-    "baseline/rules": "ecgeval.baselines.rules.model:RulesModel",
-}
+_BASELINES = ("baseline/random", "baseline/rules")
 _FORMS = ("openai/NAME", "hf/ID_OR_FOLDER", "python/MODULE:NAME", "exec/COMMAND")
 
 
@@ -57,12 +56,17 @@ def get_judge(judge: str | ChatModel | ChatBackend, *, base_url: str | None = No
     """A chat model that judges text, at temperature 0.
 
     Its server is `base_url` or its maker's, and its key is `ECGEVAL_JUDGE_API_KEY`. It never gets
-    the address or the key of the tested model, so `OPENAI_BASE_URL` and `OPENAI_API_KEY` are unused.
+    the address or the key of the tested model, such as `OPENAI_BASE_URL` and `OPENAI_API_KEY`.
     """
     backend = _backend(judge, _Wishes(base_url, is_judge=True))
     if isinstance(backend, ServerBackend):
         backend.address.headers()  # A missing key should show before the tested model is paid for.
     return backend
+
+
+class _RandomOptions(Options):
+    takes: Takes | None = None
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ def _backend(model: str | ChatModel | ChatBackend, wishes: _Wishes) -> ChatBacke
         made = ready_object(model, "reply", "the chat model")
         return _object(object_name(made), made, wishes)
     if model in _BASELINES:
-        return _object(model, load_object(_BASELINES[model], "reply"), wishes)
+        return _baseline(model, wishes)
     if model.lower() in PUBLISHED:
         return _published(PUBLISHED[model.lower()], wishes)
     route, _, rest = model.partition("/")
@@ -108,6 +112,17 @@ def _backend(model: str | ChatModel | ChatBackend, wishes: _Wishes) -> ChatBacke
         wishes.refuse("exec/", "base_url", "device")
         return ProgramBackend(rest, wishes.options, wishes.concurrency)
     raise unknown_name("chat model", model, [*_FORMS, *_BASELINES, *PUBLISHED])
+
+
+def _baseline(name: str, wishes: _Wishes) -> ChatBackend:
+    if name == "baseline/random":
+        options = read_options(_RandomOptions, wishes.options, name)
+        wishes = replace(wishes, options={"takes": options.takes})
+        return _object(name, RandomModel(options.seed), wishes)
+    from ecgeval.baselines.rules.model import RulesModel
+
+    wishes.refuse(name, "options")
+    return _object(name, RulesModel(), wishes)
 
 
 def _published(model: PublishedModel, wishes: _Wishes) -> ChatBackend:
