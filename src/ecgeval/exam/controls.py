@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, TypeAlias, cast, get_args
+from typing import Literal, TypeAlias, get_args
 
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.scores import Score
@@ -24,7 +24,7 @@ def checked_controls(names: str | Iterable[str] | None) -> list[Control]:
     for name in chosen:
         if name not in CONTROLS:
             raise unknown_name("control", name, CONTROLS)
-    return [cast(Control, name) for name in CONTROLS if name in chosen]
+    return [name for name in CONTROLS if name in chosen]
 
 
 def journal_name(control: str | None) -> str:

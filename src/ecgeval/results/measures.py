@@ -88,7 +88,7 @@ class Measure:
         if not math.isfinite(value):
             return None
         interval = self._binomial_interval() if self._is_sparse() else None
-        low, high = interval or _percentiles(self._draws(), value)
+        low, high = interval or _percentiles(_draws(self)[0], value)
         return Score(
             metric=self.metric,
             by=dict(self.by),
@@ -110,7 +110,7 @@ class Measure:
         value = our_value - their_value
         if not math.isfinite(value):
             return None
-        low, high = _percentiles(ours._draws() - theirs._draws(), value)
+        low, high = _percentiles(np.subtract(*_draws(ours, theirs)), value)
         if ours._differs_rarely_from(theirs):
             our_range, their_range = ours._binomial_interval(), theirs._binomial_interval()
             if our_range and their_range:
@@ -124,28 +124,6 @@ class Measure:
     def _under(self, weights: Floats) -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.statistic(weights, self.values)
-
-    def _draws(self) -> Floats:
-        """The metric under each resampling of the patients."""
-        _, patient_of_item = np.unique(np.asarray(self.patients), return_inverse=True)
-        patients = int(patient_of_item.max()) + 1
-        if self.statistic is ratio and len(self.items) > patients:
-            # Sums are all that matter, so each patient's rows can be added up first.
-            sums = [np.bincount(patient_of_item, column) for column in self.values.T]
-            source, patient_of_item = replace(self, values=np.column_stack(sums)), None
-        elif self.statistic is ratio:
-            source = replace(self, values=self.values[np.argsort(patient_of_item)])
-            patient_of_item = None
-        else:
-            source = self
-        size = min(DRAWS, max(_WEIGHTS_IN_MEMORY // len(source.values), 1))
-        blocks = (_resampling(patients, size, block) for block in range(math.ceil(DRAWS / size)))
-        return np.concatenate(
-            [
-                source._under(weights if patient_of_item is None else weights[:, patient_of_item])
-                for weights in blocks
-            ]
-        )[:DRAWS]
 
     def _patients_where(self, chosen: NDArray[np.bool_]) -> int:
         return len({self.patients[row] for row in np.flatnonzero(chosen)})
@@ -185,6 +163,33 @@ def wilson(share: float, trials: int) -> tuple[float, float]:
     centre = (share + spread / 2) / (1 + spread)
     half = math.sqrt(spread * max(share * (1 - share), 0) + spread**2 / 4) / (1 + spread)
     return max(min(centre - half, share), 0.0), min(max(centre + half, share), 1.0)
+
+
+def _draws(*measures: Measure) -> list[Floats]:
+    """Measures of the same items, under the same resamplings of their patients.
+
+    The resamplings are seeded, so intervals repeat.
+    """
+    _, patient_of_item = np.unique(np.asarray(measures[0].patients), return_inverse=True)
+    if all(measure.statistic is ratio for measure in measures):
+        return _ratio_draws(measures, patient_of_item)
+    patients = int(patient_of_item.max()) + 1
+    size = min(DRAWS, max(_WEIGHTS_IN_MEMORY // len(patient_of_item), 1))
+    blocks = []
+    for block in range(math.ceil(DRAWS / size)):
+        weights = _resampling(patients, size, block)[:, patient_of_item]
+        blocks.append([measure._under(weights) for measure in measures])
+    return [np.concatenate(parts)[:DRAWS] for parts in zip(*blocks, strict=True)]
+
+
+def _ratio_draws(measures: Sequence[Measure], patient_of_item: NDArray[np.intp]) -> list[Floats]:
+    """A ratio reads only each patient's sums, so it is enough to draw how many of each occur."""
+    columns = np.hstack([measure.values for measure in measures]).T
+    sums = np.column_stack([np.bincount(patient_of_item, column) for column in columns])
+    kinds, counts = np.unique(sums.round(9), axis=0, return_counts=True)
+    picked = np.random.default_rng(0).multinomial(len(sums), counts / len(sums), size=DRAWS)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return [ratio(picked.astype(np.float64), part) for part in np.hsplit(kinds, len(measures))]
 
 
 @lru_cache(maxsize=2)

@@ -1,0 +1,47 @@
+"""Scores in the CSV files that the authors' evaluator writes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ecgeval.benchmarks.reasoning.cases import DECISION, FINDING, STAGES
+from ecgeval.benchmarks.reasoning.marking import Marked
+from ecgeval.benchmarks.reasoning.metrics import Tally
+from ecgeval.support.files import safe_name
+from ecgeval.support.tables import write_table
+
+_THEIR_STAGE_NAMES = {FINDING: "finding", DECISION: "decision"}
+
+
+def write_authors_csv(model: str, marked: Sequence[Marked], folder: Path) -> None:
+    """Write `SOURCE/total.csv`, and `SOURCE/DIAGNOSIS.csv` for each diagnosis."""
+    groups = defaultdict(list)
+    for each in marked:
+        source = safe_name(each.case.metadata.data_source)
+        for name in {"total", safe_name(each.case.diagnosis)}:
+            groups[folder / source / f"{name}.csv"].append(each)
+    for file, group in groups.items():
+        write_table(pd.DataFrame([{"model": model, **_row(group)}]), file)
+
+
+def _row(marked: Sequence[Marked]) -> dict[str, float]:
+    tally = Tally(marked)
+
+    def columns(names: Sequence[str], metric: str, stage: str | None = None) -> dict[str, float]:
+        earned, asked = tally.sums(metric, stage)
+        values = (asked, earned if metric == "depth" else round(earned), earned / (asked or 1))
+        return dict(zip(names, values, strict=True))
+
+    def trio(prefix: str, suffix: str = "") -> list[str]:
+        return [f"{prefix}_{part}{suffix}" for part in ("total", "correct", "accuracy")]
+
+    row = columns(trio("idq"), "ida")
+    row |= columns(trio("gt_reasoning_based_diagnosis"), "gt_rda")
+    row |= columns(("reasoning_total", "completed", "completion"), "completion")
+    row["per_loop_total"] = sum(len(each.case.data.reasoning) for each in marked)
+    row |= columns(("per_loop_depth_total", "per_loop_depth_sum", "depth"), "depth")
+    for stage in STAGES:
+        row |= columns(trio(_THEIR_STAGE_NAMES.get(stage, stage), "_w_gt"), "stage_accuracy", stage)
+    return row

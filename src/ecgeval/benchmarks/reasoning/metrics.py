@@ -1,0 +1,145 @@
+"""The benchmark's metrics, from marks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ecgeval.benchmarks.reasoning.cases import (
+    DECISION,
+    GROUNDINGS,
+    STAGES,
+    STAGES_THAT_NEED_THE_ECG,
+    Step,
+)
+from ecgeval.benchmarks.reasoning.marking import Marked
+from ecgeval.results.measures import Floats, Measure
+
+#: A metric, and the stage that it is about if it is about one.
+Key: TypeAlias = tuple[str, str | None]
+
+FULL_DEPTH = 4
+HEADLINES = ("ida", "completion", "depth", "gt_rda", "completion_soft", "self_rda", "ecg_accuracy")
+_KEYS: list[Key] = [
+    *((metric, None) for metric in HEADLINES),
+    *(("stage_accuracy", stage) for stage in STAGES),
+    *(("stage_accuracy_without_gt", stage) for stage in STAGES),
+]
+_COLUMN = {key: column for column, key in enumerate(_KEYS)}
+
+
+class Tally:
+    """What each case earned and was asked under each metric."""
+
+    def __init__(self, marked: Sequence[Marked]) -> None:
+        self._marked = marked
+        shape = (len(marked), len(_KEYS), 2)
+        self._counts = np.array([_case_counts(each) for each in marked]).reshape(shape)
+        self._by_chance = np.array([_chance_counts(each) for each in marked]).reshape(shape)
+
+    def measures(self, *, by_diagnosis: bool = True) -> list[Measure]:
+        groups: dict[str | None, list[int]] = {None: list(range(len(self._marked)))}
+        if by_diagnosis:
+            for row, each in enumerate(self._marked):
+                groups.setdefault(each.case.diagnosis, []).append(row)
+        order = sorted(groups, key=lambda diagnosis: diagnosis or "")
+        return [measure for name in order for measure in self._measures(name, groups[name])]
+
+    def sums(self, metric: str, stage: str | None = None) -> tuple[float, int]:
+        """The total earned, and the total asked."""
+        earned, asked = self._counts[:, _COLUMN[metric, stage]].sum(axis=0)
+        return float(earned), round(asked)
+
+    def _measures(self, diagnosis: str | None, rows: list[int]) -> Iterator[Measure]:
+        items = [self._marked[row].case.id for row in rows]
+        patients = [self._marked[row].patient for row in rows]
+        counts, by_chance = self._counts[rows], self._by_chance[rows].sum(axis=0)
+        for (metric, stage), column in _COLUMN.items():
+            by = {"diagnosis": diagnosis, "stage": stage}
+            yield Measure.rate(
+                metric,
+                items,
+                patients,
+                counts[:, column, 0],
+                counts[:, column, 1],
+                by={key: value for key, value in by.items() if value is not None},
+                top=FULL_DEPTH if metric == "depth" else 1,
+                chance=_share(by_chance[column]),
+            )
+
+
+def _share(earned_and_asked: Floats) -> float | None:
+    earned, asked = earned_and_asked
+    return float(earned / asked) if asked else None
+
+
+def _case_counts(marked: Marked) -> list[list[float]]:
+    steps, final = marked.case.steps, marked.case.steps[-1].answer
+    right = [float(mark.is_right) for mark in marked.marks]
+    concludes = [
+        float(not mark.is_right and list(mark.choice or ()) == final) for mark in marked.marks
+    ]
+    return _counts(steps, right, concludes)
+
+
+def _chance_counts(marked: Marked) -> list[list[float]]:
+    """What a guesser expects, who picks one option at random, or each lead with even odds."""
+    right = [
+        0.5 ** len(step.asked.options) if step.is_multiple else 1 / len(step.asked.options)
+        for step in marked.case.steps
+    ]
+    return _counts(marked.case.steps, right, right)
+
+
+def _counts(
+    steps: Sequence[Step], right: Sequence[float], concludes: Sequence[float]
+) -> list[list[float]]:
+    """Earned and asked for each metric.
+
+    `right` is 1 or 0 for each step, or its probability. `concludes` is the same for giving the
+    case's final answer there by mistake, which at a decision ends the chain early but correctly.
+    """
+    counts = [[0.0, 0.0] for _ in _KEYS]
+
+    def add(metric: str, earned: float, asked: float = 1, stage: str | None = None) -> None:
+        cell = counts[_COLUMN[metric, stage]]
+        cell[0] += earned
+        cell[1] += asked
+
+    unbroken = softly_unbroken = 1.0
+    ended_early = 0.0
+    for index, step in enumerate(steps):
+        if step.stage in STAGES_THAT_NEED_THE_ECG:
+            add("ecg_accuracy", right[index])
+        if step.loop == 0:
+            continue
+        add("stage_accuracy", right[index], stage=step.stage)
+        add("stage_accuracy_without_gt", unbroken * right[index], unbroken, step.stage)
+        if step.stage == DECISION and index < len(steps) - 1:
+            ended_early += unbroken * concludes[index]
+        else:
+            softly_unbroken *= right[index]
+        unbroken *= right[index]
+    add("ida", right[0])
+    add("gt_rda", right[-1])
+    add("completion", unbroken)
+    add("completion_soft", softly_unbroken)
+    add("self_rda", unbroken + ended_early)
+    for depth in _depths(steps, right):
+        add("depth", depth)
+    return counts
+
+
+def _depths(steps: Sequence[Step], right: Sequence[float]) -> Iterator[float]:
+    """How far each loop with grounding gets. Its grounding questions share one point."""
+    groundings = Counter(step.loop for step in steps if step.stage in GROUNDINGS)
+    depths: dict[int, float] = defaultdict(float)
+    unbroken = dict.fromkeys(groundings, 1.0)
+    for step, is_right in zip(steps, right, strict=True):
+        if step.loop in groundings:
+            unbroken[step.loop] *= is_right
+            shared_by = groundings[step.loop] if step.stage in GROUNDINGS else 1
+            depths[step.loop] += unbroken[step.loop] / shared_by
+    # Rounded, so that five fifths make a whole point.
+    return (round(depth, 12) for depth in depths.values())
