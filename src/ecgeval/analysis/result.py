@@ -19,6 +19,8 @@ NOTICE = (
     "ECG-Reasoning-Benchmark, which are simpler than clinical guidelines."
 )
 
+_HEADLINE = ("heart_rate_bpm", "pr_ms", "qrs_ms", "qt_ms", "qtc_ms", "axis_deg")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
@@ -75,14 +77,28 @@ class Analysis:
             return known(self.measured.values[quantity])
         return known(self.measured.per_beat(quantity)[beat])
 
+    def rounded_measurements(self) -> dict[str, float | None]:
+        """`measurements` to the digits that mean something: whole numbers, or 0.01 mV."""
+        return {
+            name: None if value is None else round(value, QUANTITIES[name].decimals or None)
+            for name, value in self.measurements.items()
+        }
+
+    def summary(self) -> str:
+        """The usual measurements on one line."""
+        return ", ".join(
+            f"{QUANTITIES[name].label} unknown"
+            if value is None
+            else QUANTITIES[name].describe(value)
+            for name, value in self.measurements.items()
+            if name in _HEADLINE
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """What `ecgeval analyze --json` prints."""
         return {
             "id": self.id,
-            "measurements": {
-                name: None if value is None else round(value, QUANTITIES[name].decimals or None)
-                for name, value in self.measurements.items()
-            },
+            "measurements": self.rounded_measurements(),
             "waves": {
                 lead: [
                     {"wave": w.kind, "start_s": round(w.start_s, 3), "end_s": round(w.end_s, 3)}

@@ -23,6 +23,19 @@ class Node:
     def after(self, present: bool) -> "Node | bool":
         return self.yes if present else self.no
 
+    def walk(self, answers: Mapping[str, bool | None]) -> tuple[bool | None, Chain]:
+        """The verdict from here. An unknown answer leaves it open only if it could change it."""
+        answer = answers.get(self.finding)
+        if answer is not None:
+            verdict, rest = _follow(self.after(answer), answers)
+        else:
+            (if_yes, yes_chain), (if_no, no_chain) = (
+                _follow(branch, answers) for branch in (self.yes, self.no)
+            )
+            verdict = if_yes if if_yes == if_no else None
+            rest = () if verdict is None else max(no_chain, yes_chain, key=len)
+        return verdict, ((self.finding, answer), *rest)
+
 
 @dataclass(frozen=True)
 class Diagnosis:
@@ -47,8 +60,7 @@ class Tree:
     root: Node
 
     def walk(self, answers: Mapping[str, bool | None]) -> Diagnosis:
-        """Follow the answers. An unknown one leaves the verdict open only if it could change it."""
-        return Diagnosis(self.name, *_walk(self.root, answers))
+        return Diagnosis(self.name, *self.root.walk(answers))
 
     def paths(self) -> list[Diagnosis]:
         """Every way from the root to a verdict."""
@@ -59,17 +71,8 @@ class Tree:
         return list(dict.fromkeys(name for path in self.paths() for name, _ in path.chain))
 
 
-def _walk(node: Node | bool, answers: Mapping[str, bool | None]) -> tuple[bool | None, Chain]:
-    if isinstance(node, bool):
-        return node, ()
-    answer = answers.get(node.finding)
-    if answer is not None:
-        verdict, rest = _walk(node.after(answer), answers)
-    else:
-        (if_yes, yes_chain), (if_no, no_chain) = _walk(node.yes, answers), _walk(node.no, answers)
-        verdict = if_yes if if_yes == if_no else None
-        rest = () if verdict is None else max(no_chain, yes_chain, key=len)
-    return verdict, ((node.finding, answer), *rest)
+def _follow(node: Node | bool, answers: Mapping[str, bool | None]) -> tuple[bool | None, Chain]:
+    return (node, ()) if isinstance(node, bool) else node.walk(answers)
 
 
 def _paths(node: Node | bool) -> Iterator[tuple[bool, Chain]]:

@@ -1,0 +1,81 @@
+"""Which range does a measurement fall into?"""
+
+from ecgeval.analysis.arrays import known
+from ecgeval.analysis.criteria import QUANTITIES, MeasureIt
+from ecgeval.analysis.result import Analysis
+from ecgeval.baselines.rules.dialogue import Dialogue
+from ecgeval.baselines.rules.position import Position, position_of, span_in
+from ecgeval.ecg.leads import standard_name
+from ecgeval.exam.replies.ranges import Range, range_of
+
+_OF_THE_RECORD = ("heart_rate_bpm", "atrial_rate_bpm")
+#: Published spans are rounded to this, in ms.
+_ROUNDING_MS = 10
+
+
+def answer(dialogue: Dialogue) -> str | None:
+    options = dialogue.question.options
+    bins = {option: found for option in options if (found := range_of(option))}
+    position = position_of(dialogue)
+    if not bins or position is None:
+        return None
+    quantity = _quantity_asked(dialogue, position)
+    if quantity is None or dialogue.analysis is None:
+        return options[len(options) // 2]
+    value = _measure(quantity, dialogue.analysis, position)
+    return options[len(options) // 2] if value is None else nearest_bin(value, bins)
+
+
+def nearest_bin(value: float, bins: dict[str, Range]) -> str:
+    """The option whose range holds the value, or else comes nearest to it."""
+
+    def distance(option: str) -> float:
+        low, high = bins[option].low, bins[option].high
+        # Axes go round, so that 181 degrees is next to -179.
+        turns = (0, -360, 360) if bins[option].dimension == "angle" else (0,)
+        return min(max(low - value - turn, value + turn - high, 0) for turn in turns)
+
+    return min(bins, key=distance)
+
+
+def _quantity_asked(dialogue: Dialogue, position: Position) -> str | None:
+    """The one that the question names in our words, or else the finding's next one."""
+    if not position.is_published:
+        named = [each for each in QUANTITIES.values() if each.label in dialogue.question.text]
+        if named:
+            return max(named, key=lambda each: len(each.label)).name
+    steps = position.settled.grounding(position.present) if position.settled else ()
+    quantities = [step.quantity for step in steps if isinstance(step, MeasureIt)]
+    done = sum(bool(range_of(each.answer)) and not span_in(each.answer) for each in position.since)
+    return quantities[done] if done < len(quantities) else None
+
+
+def _measure(quantity: str, analysis: Analysis, position: Position) -> float | None:
+    """On the beat that the history shows, or failing that, for the whole record."""
+    if quantity in _OF_THE_RECORD or position.span is None or len(analysis.beats) == 0:
+        return analysis.measure(quantity)
+    start_s, end_s = position.span
+    beats = analysis.beats
+    if quantity == "pr_ms":
+        beat = min(int(beats.qrs[:, 1].searchsorted(end_s)), len(beats) - 1)
+    else:
+        beat = beats.nearest((start_s + end_s) / 2)
+    ours = analysis.measure(quantity, beat)
+    if quantity == "r_v5v6_mv" and (lead := _lead_named(position)):
+        ours = known(beats.shapes.up_mv[beat, analysis.leads.index(lead)])
+    if position.is_published and quantity == "pr_ms":
+        return _within_rounding(ours, 1000 * (beats.qrs[beat, 0] - start_s))
+    if position.is_published and quantity.endswith("qrs_ms"):
+        return _within_rounding(ours, 1000 * (end_s - start_s))
+    return analysis.measure(quantity) if ours is None else ours
+
+
+def _within_rounding(ours_ms: float | None, shown_ms: float) -> float:
+    """The boundaries that were shown, with our own measure deciding what their rounding hides."""
+    leeway = _ROUNDING_MS / 10
+    return shown_ms if ours_ms is None else min(max(ours_ms, shown_ms - leeway), shown_ms + leeway)
+
+
+def _lead_named(position: Position) -> str | None:
+    answers = (each.answer.lower().removeprefix("lead ") for each in position.since)
+    return next(filter(None, map(standard_name, answers)), None)

@@ -1,0 +1,55 @@
+"""A conversation as questions and answers, with the analysis of its ECG."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self, TypeAlias
+
+from ecgeval.analysis.result import Analysis
+from ecgeval.chat.protocol import Conversation
+from ecgeval.exam.questions import Question
+from ecgeval.exam.wording import question_in
+
+# Every call of a case repeats the turns before it.
+_question_in = lru_cache(maxsize=1024)(question_in)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """An earlier question, and the answer that the history gives it."""
+
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """All that the model knows. `analysis` is `None` when it was shown no signal."""
+
+    question: Question
+    history: tuple[Exchange, ...]
+    analysis: Analysis | None
+
+    @classmethod
+    def of(cls, conversation: Conversation, analysis: Analysis | None) -> Self:
+        history = tuple(
+            Exchange(_question_in(asked.text).text, answered.text.strip())
+            for asked, answered in itertools.pairwise(conversation.turns)
+            if (asked.role, answered.role) == ("user", "assistant")
+        )
+        return cls(_question_in(conversation.turns[-1].text), history, analysis)
+
+    def yes_or_no(self, answer: bool | None) -> str:
+        """The option that says so. What cannot be told has not been seen, so it is a no."""
+        word = "Yes" if answer else "No"
+        return next((each for each in self.question.options if each.lower() == word.lower()), word)
+
+
+#: Gives the reply, or `None` if the question is not of its kind.
+Answerer: TypeAlias = Callable[[Dialogue], str | None]
+
+
+def truth_of(text: str) -> bool | None:
+    """`True` for a plain yes, `False` for a plain no, and `None` for anything else."""
+    return {"yes": True, "no": False}.get(text.strip(" .").lower())

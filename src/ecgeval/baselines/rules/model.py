@@ -1,0 +1,62 @@
+"""The chat model. It sees the signal and the conversation, and nothing else."""
+
+import hashlib
+import threading
+from collections import OrderedDict
+
+from ecgeval.analysis.analyze import analyser_version, analyze
+from ecgeval.analysis.result import Analysis
+from ecgeval.baselines.rules import bins, criterion, leads, pauses, verdicts, waves
+from ecgeval.baselines.rules.dialogue import Answerer, Dialogue
+from ecgeval.chat.protocol import Conversation, Takes
+from ecgeval.ecg.value import Ecg
+
+#: Tried in order; the first that knows the kind of question replies.
+ANSWERERS: tuple[Answerer, ...] = (
+    verdicts.answer,
+    leads.answer,
+    waves.answer,
+    pauses.answer,
+    bins.answer,
+    criterion.answer,
+)
+
+# Raise this whenever a change to an answerer could change a reply.
+_REVISION = 1
+_ANALYSES_KEPT = 256
+
+
+class RulesModel:
+    """Answers by measuring: it shows what a careful reader of the signal can score."""
+
+    takes: Takes = "signal"
+    trained_on = ("ludb",)
+
+    def __init__(self) -> None:
+        self._analyses: OrderedDict[bytes, Analysis] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @property
+    def fingerprint(self) -> str:
+        return f"rules {_REVISION}, analyser {analyser_version()}"
+
+    def reply(self, conversation: Conversation) -> str:
+        signal = conversation.signal
+        dialogue = Dialogue.of(conversation, None if signal is None else self._analysis_of(signal))
+        for answer in ANSWERERS:
+            if (reply := answer(dialogue)) is not None:
+                return reply
+        return "I cannot tell."
+
+    def _analysis_of(self, ecg: Ecg) -> Analysis:
+        """Each signal is analysed once, however many questions are asked about it."""
+        content = hashlib.sha256(repr((ecg.rate, ecg.leads)).encode())
+        content.update(ecg.signal.data)
+        key = content.digest()
+        with self._lock:
+            if key not in self._analyses:
+                self._analyses[key] = analyze(ecg)
+                if len(self._analyses) > _ANALYSES_KEPT:
+                    self._analyses.popitem(last=False)
+            self._analyses.move_to_end(key)
+            return self._analyses[key]

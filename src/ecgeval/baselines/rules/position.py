@@ -1,0 +1,64 @@
+"""Where a reasoning case stands in its diagnosis's tree, as far as the conversation tells."""
+
+from dataclasses import dataclass
+
+from ecgeval.analysis.criteria import CRITERIA, Criterion
+from ecgeval.analysis.finding import Span
+from ecgeval.analysis.trees import BENCHMARK_TREES, Node, Tree
+from ecgeval.baselines.rules.dialogue import Dialogue, Exchange, truth_of
+from ecgeval.exam.replies.ranges import range_of
+
+
+@dataclass(frozen=True)
+class Position:
+    """The history holds the right answers, so it is followed even where the analyser differs.
+
+    Attributes:
+        ahead: The node to be asked about next, or the verdict that has been reached.
+        settled: The finding that was answered last, and `present` its answer.
+        since: The exchanges after that answer.
+        span: The last stretch of the record that the history pointed at.
+        is_published: Whether the case is in the authors' words, in which a span is a wave's own
+            boundaries. In ours it is only a window around the wave.
+    """
+
+    tree: Tree
+    ahead: Node | bool
+    settled: Criterion | None
+    present: bool
+    since: tuple[Exchange, ...]
+    span: Span | None
+    is_published: bool
+
+
+def tree_named_in(text: str) -> Tree | None:
+    words = text.lower().replace("-", " ")
+    return next((tree for tree in BENCHMARK_TREES.values() if tree.title.lower() in words), None)
+
+
+def span_in(text: str) -> Span | None:
+    """The stretch of the record that an option or an answer is, such as `[1.12s - 1.24s]`."""
+    found = range_of(text)
+    is_span = found and (found.dimension, found.scale) == ("time", 1)
+    return (found.low, found.high) if found and is_span else None
+
+
+def position_of(dialogue: Dialogue) -> Position | None:
+    """`None` if the conversation is not about one of the benchmark's diagnoses."""
+    history = dialogue.history
+    texts = (*(exchange.question for exchange in history), dialogue.question.text)
+    tree = next(filter(None, map(tree_named_in, texts)), None)
+    if tree is None:
+        return None
+    ahead: Node | bool = tree.root
+    settled, present, since = None, False, history
+    for index, exchange in enumerate(history):
+        answer = truth_of(exchange.answer)
+        # A yes or a no is about the next finding, unless its question names the diagnosis.
+        if answer is not None and isinstance(ahead, Node) and not tree_named_in(exchange.question):
+            settled, present, since = CRITERIA[ahead.finding], answer, history[index + 1 :]
+            ahead = ahead.after(answer)
+    span = next(filter(None, (span_in(exchange.answer) for exchange in reversed(history))), None)
+    first = CRITERIA[tree.root.finding]
+    is_published = not any(first.question in text for text in texts)
+    return Position(tree, ahead, settled, present, since, span, is_published)
