@@ -1,7 +1,7 @@
 """From an encoder's name to the encoder, and from a dataset to a file of embeddings."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -127,8 +127,13 @@ def embed(
         )
     dataset = open_dataset(data, rate=rate, unit=unit, folds=folds).sample(limit, seed)
     encoder = get_encoder(model, device=device, options=options, trained_on=trained_on)
-    with nullcontext() if isinstance(model, EncoderBackend) else encoder:
+    with held(encoder, model):
         return write_embeddings(encoder, dataset, out, workers, use_cache=cache)
+
+
+def held(encoder: EncoderBackend, given: AnyEncoder) -> AbstractContextManager[EncoderBackend]:
+    """A block that closes `encoder`, unless the caller had made it and may use it again."""
+    return nullcontext(encoder) if isinstance(given, EncoderBackend) else encoder
 
 
 def _share_out(options: Mapping[str, Any], recipes: Sequence[Recipe]) -> list[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ecgeval.encoders.options import Options, RandomOptions
+from ecgeval.encoders.options import Options, PoolingOptions, RandomOptions
 from ecgeval.encoders.protocol import EncoderBackend
 from ecgeval.encoders.published.catalogue import PUBLISHED, PublishedEncoder, PublishedOptions
 from ecgeval.encoders.user import (
@@ -25,11 +25,22 @@ class Baseline:
     maker: str
     options: type[Options]
     summary: str
+    trained_on: tuple[str, ...] = ()
 
 
+_DELINEATOR_DATA = ("ludb", "ptbxl")
 BASELINES = {
+    "baseline/features": Baseline(
+        "features:Features", Options, "measurements, rhythm and the median beat", _DELINEATOR_DATA
+    ),
     "baseline/random": Baseline(
         "random:RandomConvolutions", RandomOptions, "untrained convolutions"
+    ),
+    "baseline/delineator": Baseline(
+        "delineator:DelineatorLayers",
+        PoolingOptions,
+        "the delineator's inner layers, supervised on waves and AF",
+        _DELINEATOR_DATA,
     ),
 }
 _FORMS = ("python/MODULE:NAME", "exec/COMMAND", "file/PATH")
@@ -80,7 +91,7 @@ def _baseline(baseline: Baseline, options: Options) -> EncoderBackend:
     module, _, name = baseline.maker.partition(":")
     maker = getattr(importlib.import_module(f"ecgeval.encoders.baselines.{module}"), name)
     encoder: EncoderBackend = maker(options)
-    return encoder
+    return encoder.also_trained_on(baseline.trained_on)
 
 
 def _stored(path: str) -> EncoderBackend:

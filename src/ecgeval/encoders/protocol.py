@@ -55,6 +55,14 @@ class EncoderBackend(ABC):
         """Whether each of these workers may load a copy. If not, they only read the records."""
         return True
 
+    def notes(self) -> tuple[str, ...]:
+        """What someone who checks this encoder should know about it."""
+        return ()
+
+    def own_scores(self, vectors: NDArray[Any], label: str) -> NDArray[np.floating] | None:
+        """What the model's own classifier makes of its vectors, if it has one for `label`."""
+        return None
+
     def close(self) -> None:  # noqa: B027 - most back ends hold nothing
         """Free what is held. A later call starts afresh."""
 

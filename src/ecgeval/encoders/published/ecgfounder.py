@@ -2,12 +2,15 @@
 
 import re
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool1d, pad, silu
 
 from ecgeval.encoders.published.network import Network
 
-LABEL_COUNT = 150
+_LABEL_COUNT = 150
+#: Where some of those labels stand among the outputs.
+_OUTPUTS = {"af": 5, "rbbb": 11, "lbbb": 20}
 _STEM_WIDTH = 64
 #: Each stage's width and number of blocks.
 _STAGES = ((64, 2), (160, 2), (160, 2), (400, 3), (400, 3), (1024, 4), (1024, 4))
@@ -28,7 +31,7 @@ class EcgFounder(Network):
             stages.append(nn.Sequential(opening, *(_Block(width, width) for _ in range(1, depth))))
             inputs = width
         self.stage_list = nn.Sequential(*stages)
-        self.dense = nn.Linear(inputs, LABEL_COUNT)
+        self.dense = nn.Linear(inputs, _LABEL_COUNT)
 
     def checkpoint_key(self, key: str) -> str:
         key = re.sub(r"^stage_list\.(\d+)\.", r"stage_list.\1.block_list.", key)
@@ -38,6 +41,13 @@ class EcgFounder(Network):
         # A fine-tuned model has labels of its own.
         if (bias := tensors.get("dense.bias")) is not None:
             self.dense = nn.Linear(self.dense.in_features, bias.numel())
+
+    def logits(self, embeddings: Tensor, label: str) -> Tensor | None:
+        """The published classifier's output for `label`, from mean-pooled tokens."""
+        if self.dense.out_features != _LABEL_COUNT or label not in _OUTPUTS:
+            return None
+        logits: Tensor = self.dense(embeddings)[:, _OUTPUTS[label]]
+        return logits
 
     def forward(self, windows: Tensor) -> Tensor:
         features: Tensor = self.stage_list(silu(self.first_conv(windows)))
@@ -64,7 +74,9 @@ class _Block(nn.Module):
     def forward(self, state: Tensor) -> Tensor:
         main = self.conv1(state if self._is_first else silu(state))
         main = self.conv3(silu(self.conv2(silu(main))))
-        gate = self.se_fc2(silu(self.se_fc1(main.mean(dim=2)))).sigmoid()
+        # Window by window, because a product with few rows rounds differently for each count.
+        means = main.mean(dim=2)
+        gate = torch.stack([self.se_fc2(silu(self.se_fc1(mean))).sigmoid() for mean in means])
         if self._stride == 2:
             # The added zero takes part in the maximum, unlike in ceil-mode pooling.
             state = max_pool1d(pad(state, (0, 1)), 2)
