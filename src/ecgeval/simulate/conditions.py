@@ -32,11 +32,20 @@ class Condition:
     recovery: str | None = None
 
     @property
+    def defining(self) -> dict[str, bool]:
+        """The findings without which it is not this condition."""
+        return _signed(self.shows)
+
+    @property
     def intended(self) -> dict[str, bool]:
-        """The findings that it promises. A beat that nothing changes is a healthy one."""
-        healthy = self.shape is self.qrs_ms is self.axis_deg is self.peaks is None
-        words = f"{_HEALTHY_QRS * healthy} {_HEALTHY_ST_T * (healthy and not self.recovery)}"
-        return {word.lstrip("-"): word[0] != "-" for word in f"{words} {self.shows}".split()}
+        """The defining findings, and a healthy person's for what the condition leaves alone."""
+        if self.shape or self.qrs_ms or self.axis_deg or self.peaks:
+            return self.defining
+        return _signed(f"{_HEALTHY_QRS} {'' if self.recovery else _HEALTHY_ST_T} {self.shows}")
+
+
+def _signed(words: str) -> dict[str, bool]:
+    return {word.lstrip("-"): not word.startswith("-") for word in words.split()}
 
 
 _TERRITORIES = ("anterior", "inferior", "lateral")

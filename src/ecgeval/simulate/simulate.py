@@ -100,7 +100,7 @@ def simulate_ecg(
         whole = [wave for wave in waves if wave.start_s >= 0 and wave.end_s <= duration_s]
         measurements = _measurements(heart, rhythm, cycles, whole, pace)
         found = findings | rhythm_findings(rhythm, whole, measurements["pr_ms"])
-        if as_intended := recipe.intended.items() <= found.items():
+        if _promises_kept(recipe.defining, found):
             break
 
     oversampling = math.ceil(_LEAST_TRACING_RATE / machine.rate)
@@ -109,7 +109,6 @@ def simulate_ecg(
     sources = trace(heart, rhythm, waves, pace, steps / (machine.rate * oversampling))
     stored = machine.record(sources, oversampling, _random(seed, "noise", visit))
     signal = (TO_LEADS @ stored[:, margin : margin + length]).astype(np.float32)
-    shown = as_intended or _promises_kept(replace(recipe, shape="any").intended, found)
     return Simulation(
         Ecg(signal, machine.rate, id=f"{condition}-{seed}" + f"-{visit}" * bool(visit)),
         Truth(
@@ -119,7 +118,7 @@ def simulate_ecg(
             tuple(wave for wave in waves if wave.end_s > 0 and wave.start_s < duration_s),
             measurements,
             found,
-            recipe.diagnoses if shown else (),
+            recipe.diagnoses if _promises_kept(recipe.defining, found) else (),
         ),
     )
 
