@@ -11,10 +11,12 @@ from .api.encoders import embed as embed
 from .api.encoders import get_encoder as get_encoder
 from .api.images import audit_images as audit_images
 from .api.images import build_images as build_images
+from .api.images import dry_run_images as dry_run_images
 from .api.images import run_images as run_images
 from .api.images import score_images as score_images
 from .api.models import check_model as check_model
 from .api.models import list_models as list_models
+from .api.reasoning import dry_run_reasoning as dry_run_reasoning
 from .api.reasoning import run_reasoning as run_reasoning
 from .api.reasoning import score_reasoning as score_reasoning
 from .api.reasoning_exams import audit_reasoning as audit_reasoning

@@ -13,7 +13,7 @@ from ecgeval.paper.picture import SUFFIXES, file_kind
 from ecgeval.paper.render import draw
 from ecgeval.paper.style import DEFAULT_LAYOUT, PageOptions, Style
 from ecgeval.parallel import Workers, spread
-from ecgeval.results.run_folder import _locked, differences
+from ecgeval.results.run_folder import locked, differences
 from ecgeval.support.errors import EcgevalError, Failure, RecordError
 from ecgeval.support.files import PARTIAL_SUFFIX, StrPath, digest, safe_name, write_file
 from ecgeval.support.json_files import read_json
@@ -78,7 +78,7 @@ def render_records(
     workers, folder = Workers(jobs, cluster), Path(out).absolute()
     dataset = open_dataset(data, rate=rate, unit=unit, folds=folds).sample(limit, seed)
     failures, drawn, kept, warned = list(dataset.failures), 0, 0, 0
-    with _locked(folder):
+    with locked(folder):
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink()
         outcomes = spread(partial(_render_one, folder, style, kind), dataset, workers, chunk_size=8)

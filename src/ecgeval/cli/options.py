@@ -61,6 +61,19 @@ JudgeBaseUrl = Annotated[
     str | None,
     Option(help="The judge's server. Its key is ECGEVAL_JUDGE_API_KEY.", rich_help_panel=_JUDGE),
 ]
+Control = Annotated[
+    list[str] | None,
+    Option(
+        metavar="blind|swapped", help="Also run with no ECG, or another patient's (repeatable)."
+    ),
+]
+Shard = Annotated[
+    str | None,
+    Option(metavar="I/N", help="Take one part; `score` joins them.", rich_help_panel=_WORK),
+]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Show the number of calls and one conversation; ask nothing.")
+]
 
 
 def key_values(pairs: list[str] | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Results on standard output, with users' text kept as text."""
 
+import json
 import logging
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from ecgeval.support.errors import Failure
 from ecgeval.support.text import printable
 
 if TYPE_CHECKING:
+    from ecgeval.exam.items import DryRun
     from ecgeval.results.scores import Score, Scores
 
 log = logging.getLogger(__name__)
@@ -44,13 +46,22 @@ def print_scores(
 ) -> None:
     """Print JSON, or a table of `shown` (the headlines by default). Exit 1 on failures."""
     if as_json:
-        print(scores.model_dump_json())
+        print(json.dumps(scores.model_dump()))
     else:
         _print_score_table([s for s in scores.scores if not s.by] if shown is None else shown)
         say("\n" + ", ".join(f"{name} {count:,}" for name, count in scores.counts.items()))
         for note in scores.notes:
             say(f"Note: {note}")
     exit_on_failures(scores.failures)
+
+
+def print_dry_run(plan: "DryRun", *, as_json: bool) -> None:
+    turns = [vars(turn) for turn in plan.conversation.turns]
+    say(
+        json.dumps({"items": plan.items, "calls": plan.calls, "conversation": turns})
+        if as_json
+        else plan
+    )
 
 
 def exit_on_failures(failures: Sequence[Failure]) -> None:

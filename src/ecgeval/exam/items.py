@@ -1,15 +1,11 @@
 """The calls that an exam makes, as data."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias, TypeVar
+from typing import Self, TypeAlias
 
 from ecgeval.chat.protocol import Conversation, Reply, Turn
 from ecgeval.exam.views import View
-from ecgeval.support.errors import EcgevalError
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -71,32 +67,3 @@ class DryRun:
         )
         turns = (f"[{turn.role}]\n{turn.text}" for turn in self.conversation.turns)
         return "\n\n".join([head, *turns])
-
-
-@dataclass(frozen=True)
-class Shard:
-    """Part `index` of `count`, from 1."""
-
-    index: int = 1
-    count: int = 1
-
-    @classmethod
-    def parse(cls, text: str | None) -> Self:
-        if text is None:
-            return cls()
-        match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)
-        if not match or not 1 <= int(match[1]) <= int(match[2]):
-            raise EcgevalError(
-                f"--shard {text!r} names no part", cure="Write I/N, with I from 1 to N: 2/4."
-            )
-        return cls(int(match[1]), int(match[2]))
-
-    def of(self, items: Sequence[T]) -> list[T]:
-        if self.index > len(items):
-            raise EcgevalError(
-                f"shard {self} of {len(items)} items is empty", cure="Use fewer shards."
-            )
-        return list(items[self.index - 1 :: self.count])
-
-    def __str__(self) -> str:
-        return f"{self.index}/{self.count}"

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from ecgeval.chat.protocol import Reply
 from ecgeval.results.journal import Journal
+from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError
 
 
@@ -39,6 +40,14 @@ class Transcript:
             self._journal.append({"item": item, "step": step, "error": cause})
         self.errors[item] = cause
 
+    def absorb(self, other: "Transcript") -> None:
+        """Add what `other` has and this lacks."""
+        for item, replies in other.replies.items():
+            for step in sorted(replies.keys() - self.replies[item].keys()):
+                self.add(item, step, replies[step])
+        for item in sorted(other.errors.keys() - self.errors.keys()):
+            self.add_error(item, None, other.errors[item])
+
     def whole(self, item: str, calls: int) -> list[Reply] | None:
         """All of an item's replies in order, or `None` if any is lacking."""
         replies = self.replies.get(item, {})
@@ -59,3 +68,9 @@ class Transcript:
             "output_tokens": sum(reply.output_tokens or 0 for reply in replies),
         }
         return {name: count for name, count in counts.items() if count}
+
+
+def has_replies(run: RunFolder) -> bool:
+    """Whether a model has answered anything in a run, under any control."""
+    journals = (Journal(file) for file in run.path.glob("replies*.jsonl"))
+    return any("text" in entry for journal in journals for entry in journal)

@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib import metadata
@@ -70,16 +70,27 @@ class RunFolder:
 
     @classmethod
     @contextmanager
-    def start(cls, path: StrPath, benchmark: str, settings: Mapping[str, Any]) -> Iterator[Self]:
-        """Begin a run, or resume one with the same settings, and keep other processes out."""
+    def start(
+        cls,
+        path: StrPath,
+        benchmark: str,
+        settings: Mapping[str, Any],
+        *,
+        has_work: Callable[["RunFolder"], bool] | None = None,
+    ) -> Iterator[Self]:
+        """Begin a run, or resume one with the same settings, and keep other processes out.
+
+        A run that has no work yet begins again under the new settings, so that a mistyped
+        command can be corrected. By default, any file but `run.json` counts as work.
+        """
         path = Path(path)
         settings = json.loads(json.dumps(settings))
         _refuse_foreign_content(path)
-        with _locked(path):
+        with locked(path):
             for leftover in path.rglob(f".*{PARTIAL_SUFFIX}"):
                 leftover.unlink()
-            if cls.exists_at(path):
-                run = cls.open(path, benchmark)
+            run = cls.open(path, benchmark) if cls.exists_at(path) else None
+            if run and (has_work or _has_outputs)(run):
                 run._require(settings)
             else:
                 created = datetime.now(UTC).isoformat(timespec="seconds")
@@ -87,14 +98,9 @@ class RunFolder:
                     benchmark=benchmark, created=created, versions=_versions(), settings=settings
                 )
                 run = cls(path, record)
+                (path / "scores.json").unlink(missing_ok=True)
                 run.note()
             yield run
-
-    @contextmanager
-    def locked(self) -> Iterator[Self]:
-        """Keep other processes out while an opened run is written to."""
-        with _locked(self.path):
-            yield self
 
     def note(self, **info: Any) -> None:
         """Add to `info` in `run.json`."""
@@ -158,6 +164,12 @@ def _read_record(file: Path) -> RunRecord:
         ) from error
 
 
+def _has_outputs(run: RunFolder) -> bool:
+    return any(
+        file.is_file() for file in run.path.rglob("*") if file.name not in ("run.json", _LOCK)
+    )
+
+
 def _refuse_foreign_content(path: Path) -> None:
     if not path.exists() or RunFolder.exists_at(path):
         return
@@ -170,7 +182,8 @@ def _refuse_foreign_content(path: Path) -> None:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
+    """Keep other ecgeval processes out of a folder. A kill lets go of the lock."""
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / _LOCK, timeout=0)
     try:

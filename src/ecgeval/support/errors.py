@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
+
+Name = TypeVar("Name", bound=str)
 
 
 class EcgevalError(Exception):
@@ -37,6 +40,15 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> EcgevalError:
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
     return EcgevalError(f"unknown {kind} {name!r}", cure=f"{hint}Choose from: {', '.join(names)}.")
+
+
+def checked_name(kind: str, name: str, known: Iterable[Name]) -> Name:
+    """The one of the `known` names that equals `name`, or the error above."""
+    names = list(known)
+    for candidate in names:
+        if candidate == name:
+            return candidate
+    raise unknown_name(kind, name, names)
 
 
 def missing_extra(purpose: str, extra: str) -> EcgevalError:

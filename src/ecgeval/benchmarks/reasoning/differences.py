@@ -1,0 +1,55 @@
+"""Where a run differs from the paper's protocol."""
+
+from collections.abc import Iterator
+
+from ecgeval.benchmarks.reasoning.releases import PAPER_RELEASE
+from ecgeval.benchmarks.reasoning.store import Run
+from ecgeval.exam.wording import Prompts
+from ecgeval.support.text import counted
+
+PAPER_LAYOUT = "ecg-plot"
+PAPER_JUDGE = "gemini-3-flash-preview"
+
+
+def differences_from_paper(run: Run, scored: int) -> list[str]:
+    """Each as a clause. The prompts are always one."""
+    return [*_in_cases(run, scored), *_in_asking(run), *_in_marking(run)]
+
+
+def _in_cases(run: Run, scored: int) -> Iterator[str]:
+    info = run.info
+    if info.release is None:
+        yield f"the cases are not known to be a whole file of release {PAPER_RELEASE}"
+    elif info.release != PAPER_RELEASE:
+        yield f"the cases are of release {info.release}, not {PAPER_RELEASE}"
+    if info.cases_in_file and scored < info.cases_in_file:
+        yield f"{scored:,} of {counted(info.cases_in_file, 'case')} are scored"
+    if count := run.low_rate_count:
+        yield f"the recording is at 100 Hz, not 500 Hz, in {counted(count, 'case')}"
+
+
+def _in_asking(run: Run) -> Iterator[str]:
+    settings = run.settings
+    if run.info.prompts is None:
+        yield "the replies were made elsewhere, so their prompts and pictures are unknown"
+        return
+    is_ours = run.info.prompts == Prompts().model_dump()
+    yield "the prompts are in ecgeval's words" if is_ours else "the prompts are the user's"
+    if settings["model"]["takes"] != "signal" and settings["layout"] != PAPER_LAYOUT:
+        yield f"the pictures are ecgeval's {settings['layout']} layout, not {PAPER_LAYOUT}'s"
+    if settings["history"] != "condensed":
+        yield "the history is full, where the authors' examples condense it"
+    if settings["opening"] == "correct":
+        yield "the history holds the right opening answer, which gives the last decision away"
+    elif settings["opening"] == "dropped":
+        yield "the opening turn is left out of the history"
+
+
+def _in_marking(run: Run) -> Iterator[str]:
+    marking = run.info.marking
+    if marking.judge is None or not marking.judge_all:
+        yield f"replies are read by the {marking.parser} reader, not all by a judging model"
+        return
+    yield "the judge's rubric is in ecgeval's words"
+    if PAPER_JUDGE not in marking.judge["name"]:
+        yield f"the judge is {marking.judge['name']}, not {PAPER_JUDGE}"

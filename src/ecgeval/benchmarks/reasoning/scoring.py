@@ -1,0 +1,118 @@
+"""From a run's replies to its scores."""
+
+from dataclasses import dataclass
+
+from ecgeval.benchmarks.reasoning import store
+from ecgeval.benchmarks.reasoning.differences import differences_from_paper
+from ecgeval.benchmarks.reasoning.marking import JUDGED, Answered, Marked, mark_cases
+from ecgeval.benchmarks.reasoning.metrics import Tally
+from ecgeval.benchmarks.reasoning.store import BENCHMARK, Run
+from ecgeval.chat.protocol import ChatBackend
+from ecgeval.exam.controls import GAIN_SUFFIX, Control, control_scores, verdict_on_use
+from ecgeval.exam.judge import Judge
+from ecgeval.results.measures import Measure, scores_of
+from ecgeval.results.run_folder import RunFolder
+from ecgeval.results.scores import Score, Scores
+from ecgeval.support.errors import Failure
+from ecgeval.support.text import counted
+
+
+@dataclass(frozen=True)
+class Result:
+    """The scores, and the marked cases behind them under each control (`None`: no control)."""
+
+    scores: Scores
+    marked: dict[Control | None, list[Marked]]
+
+
+def score(run: Run, judge: ChatBackend | None = None) -> Result:
+    """Score the cases that have all their replies. The others are failures, never wrong answers."""
+    marked: dict[Control | None, list[Marked]] = {}
+    failures = list(run.info.unreadable)
+    for control in run.transcripts:
+        marked[control], failed = mark_run(run, control, judge)
+        failures += [Failure(f"{f.id} ({control})", f.cause) if control else f for f in failed]
+    real = Tally(marked[None]).measures()
+    under_control = {
+        str(control): Tally(cases).measures(by_diagnosis=False)
+        for control, cases in marked.items()
+        if control
+    }
+    scores = scores_of(real) + control_scores(real, under_control)
+    counts = _counts(run, marked[None], len(failures))
+    run.info.differences_from_paper = differences_from_paper(run, counts["items"])
+    notes = _notes(run, counts, scores)
+    return Result(
+        Scores(benchmark=BENCHMARK, counts=counts, scores=scores, notes=notes, failures=failures),
+        marked,
+    )
+
+
+def mark_run(
+    run: Run, control: Control | None = None, judge: ChatBackend | None = None
+) -> tuple[list[Marked], list[Failure]]:
+    """The marked cases, and those that could not be. With no `judge`, kept verdicts are used."""
+    transcript, marking = run.transcripts[control], run.info.marking
+    answered, failures = [], []
+    for entry in run.entries:
+        id = entry.case.id
+        if replies := transcript.whole(id, len(entry.case.steps)):
+            answered.append(Answered(entry.case, entry.patient, [reply.text for reply in replies]))
+        else:
+            failures.append(Failure(id, transcript.why_unfinished(id)))
+    verdicts = Judge(run.verdicts, judge, marking.judge) if marking.judge else None
+    marked, unjudged = mark_cases(answered, marking.parser, verdicts, judge_all=marking.judge_all)
+    return marked, failures + unjudged
+
+
+def measures(folder: RunFolder) -> list[Measure]:
+    """The measures behind a run's scores, for pairing with another run's."""
+    return Tally(mark_run(Run.load(folder))[0]).measures()
+
+
+def keep(folder: RunFolder, run: Run, result: Result) -> None:
+    """Write what follows from the replies into the folder."""
+    folder.note(**run.info.model_dump())
+    store.write_items(folder, result.marked)
+    folder.write_scores(result.scores)
+
+
+def _counts(run: Run, marked: list[Marked], failed: int) -> dict[str, int]:
+    marks = [mark for each in marked for mark in each.marks]
+    counts = {
+        "items": len(marked),
+        "missing": run.info.missing,
+        "failed": failed,
+        "unparsed": sum(mark.is_unparsed for mark in marks),
+    }
+    extra = {"judged": sum(mark.rule == JUDGED for mark in marks), "at_100_hz": run.low_rate_count}
+    if run.info.prompts is not None:
+        for transcript in run.transcripts.values():
+            for name, count in transcript.usage().items():
+                extra[name] = extra.get(name, 0) + count
+    return counts | {name: count for name, count in extra.items() if count}
+
+
+def _notes(run: Run, counts: dict[str, int], scores: list[Score]) -> list[str]:
+    notes = []
+    if counts["failed"]:
+        notes.append(
+            f"Incomplete: the scores leave out {counted(counts['failed'], 'failed case')}."
+        )
+    if counts["unparsed"]:
+        notes.append(
+            f"Unparsed replies count as wrong: {counts['unparsed']:,}. A --judge can settle them."
+        )
+    if counts.get("cut_off"):
+        notes.append(
+            f"Replies cut off at the token limit are read as they stand: {counts['cut_off']:,}."
+        )
+    if run.info.seen_in_training:
+        notes.append(
+            f"The model was trained on the test's data ({', '.join(run.info.seen_in_training)})."
+        )
+    if run.info.controls:
+        gains = [score for score in scores if score.metric == "ecg_accuracy" + GAIN_SUFFIX]
+        notes.append(verdict_on_use(gains, "accuracy on the questions that need the ECG"))
+    notes.append(f"Differs from the paper: {'; '.join(run.info.differences_from_paper)}.")
+    return notes
