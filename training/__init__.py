@@ -1,0 +1,1 @@
+"""Rebuilds and evaluates the delineator's weights: `python -m training --help`."""
