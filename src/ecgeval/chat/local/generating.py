@@ -33,7 +33,7 @@ class Generator:
 
     def reply(self, conversation: Conversation) -> Reply:
         try:
-            with torch.inference_mode():
+            with torch.inference_mode(), torch.random.fork_rng(devices=[]):
                 return self._reply(conversation)
         except EcgevalError:
             raise

@@ -1,0 +1,110 @@
+from types import SimpleNamespace
+
+import pytest
+
+from ecgeval import EcgevalError, get_chat_model
+from ecgeval.api.chat_models import get_judge
+from ecgeval.chat.published import PUBLISHED
+from tests.chat.conversations import asking, picture
+from tests.chat.scripted_server import ScriptedServer
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "message"),
+    [
+        ("pulse7b", {}, "Did you mean 'pulse-7b'"),
+        ("openai/", {}, "unknown chat model"),
+        ("gem", {}, "exec/COMMAND"),
+        (3, {}, r"no reply\(\) method"),
+        ("baseline/random", {"options": {"sed": 1}}, "Did you mean 'seed'"),
+        ("baseline/random", {"options": {"takes": "sound"}}, "takes cannot be 'sound'"),
+        ("baseline/random", {"base_url": "http://127.0.0.1/v1"}, "--base-url does not apply"),
+        ("baseline/random", {"concurrency": 0}, "1 or more"),
+        ("exec/true", {"options": {"temperature": 1}}, "unknown option"),
+        ("hf/some/model", {"concurrency": 4}, "one call at a time"),
+        ("hf/some/model", {"options": {"max_new_tokens": 0}}, "cannot be 0"),
+        ("openai/m", {"device": "cuda"}, "--device does not apply"),
+        ("openai/m", {"base_url": "localhost:8000"}, "not an http"),
+        ("openai/m", {"options": {"api_key": "sk-1"}}, "OPENAI_API_KEY"),
+        ("openai/m", {"options": {"stream": True}}, "set by ecgeval"),
+    ],
+)
+def test_what_would_be_ignored_or_cannot_work_is_refused(model, settings, message):
+    with pytest.raises(EcgevalError, match=message):
+        get_chat_model(model, **settings)
+
+
+def test_a_back_end_is_returned_as_it_is():
+    model = get_chat_model("baseline/random")
+    assert get_chat_model(model, options={}, trained_on=[]) is model
+    with pytest.raises(EcgevalError, match="--option does not apply"):
+        get_chat_model(model, options={"seed": 1})
+
+
+def test_trained_on_adds_to_what_is_declared():
+    model = SimpleNamespace(reply=str, takes="signal", trained_on=["ptbxl"])
+    assert get_chat_model(model, trained_on=["cpsc", "ptbxl"]).trained_on == ("ptbxl", "cpsc")
+    assert "ptbxl" in get_chat_model("PULSE-7B").trained_on
+
+
+def test_settings_hold_what_decides_the_replies_and_no_more():
+    def settings(url="http://127.0.0.1:1/v1", concurrency=None, **options):
+        model = get_chat_model("openai/m", base_url=url, concurrency=concurrency, options=options)
+        return model.settings(), model.fingerprint()
+
+    elsewhere = "http://127.0.0.1:2/v1"
+    assert settings() == settings("http://u:pw@127.0.0.1:1/v1/", 32, timeout=5, retries=0)
+    assert settings() not in (settings(temperature=1), settings(elsewhere), settings(detail="low"))
+    assert settings(fingerprint="v2") == settings(elsewhere, fingerprint="v2")
+
+
+def test_the_judge_gets_its_own_address_and_key(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the tested model's")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    with get_chat_model("openai/m") as model, get_judge("openai/j", base_url=server.url) as judge:
+        model.ask(asking("Q"))
+        judge.ask(asking("Q"))
+    with pytest.raises(EcgevalError, match=r"api\.openai\.com.*ECGEVAL_JUDGE_API_KEY"):
+        get_judge("openai/j")
+    monkeypatch.setenv("ECGEVAL_JUDGE_API_KEY", "the judge's")
+    with get_judge("openai/j", base_url=server.url) as judge:
+        judge.ask(asking("Q"))
+    assert [call.key for call in server.calls] == ["the tested model's", None, "the judge's"]
+    assert server.calls[-1].body["temperature"] == 0
+
+
+_THINKING = {"google": {"thinking_config": {"thinking_budget": 256}}}
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "fields"),
+    [
+        ("gpt-5.2", "openai", {"reasoning_effort": "medium", "service_tier": "flex"}),
+        ("gemini-2.5-pro", "gemini", {"temperature": 0, "extra_body": _THINKING}),
+        ("qwen3-vl-8b", "openai", {"temperature": 0, "max_tokens": 1024}),
+    ],
+)
+def test_a_published_model_is_asked_with_its_papers_settings(
+    server, monkeypatch, name, key, fields
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "openai")
+    monkeypatch.setenv("GEMINI_API_KEY", "gemini")
+    with get_chat_model(name, base_url=server.url) as model:
+        model.ask(asking("Q", picture=picture()))
+    (call,) = server.calls
+    assert call.body.pop("messages")[0]["content"][0]["image_url"]["detail"] == "high"
+    assert (call.key, call.body) == (key, {"model": PUBLISHED[name].source, **fields})
+
+
+@pytest.mark.parametrize("name", [n for n, model in PUBLISHED.items() if model.route == "hf"])
+def test_a_published_local_model_decodes_greedily_unless_told_otherwise(name):
+    greedy = {"do_sample": False, "num_beams": 1, "max_new_tokens": 1024}
+    assert get_chat_model(name).settings()["decoding"] == greedy
+    shorter = get_chat_model(name, options={"max_new_tokens": 9})
+    assert shorter.settings()["decoding"] == {**greedy, "max_new_tokens": 9}
