@@ -90,7 +90,7 @@ _LABELLINGS["cpsc2018"] = Labelling(
 
 def challenge_fields(name: str, diagnoses: str) -> dict[str, Any]:
     """The source, codes and labelling of a record, from its name and its header's `Dx` line."""
-    source = _source(name)
+    source = cohort_of(name)
     codes = [code for part in diagnoses.split(",") if (code := part.strip())]
     fields: dict[str, Any] = {"source": source, "codes": CODE_SEPARATOR.join(codes)}
     if codes and all(code.isdecimal() for code in codes):
@@ -100,7 +100,8 @@ def challenge_fields(name: str, diagnoses: str) -> dict[str, Any]:
     return fields
 
 
-def _source(name: str) -> str:
+def cohort_of(name: str) -> str:
+    """The cohort that a record of this name belongs to, or `folder`."""
     if re.fullmatch(r"JS\d{5}", name):
         return "chapman" if int(name[2:]) <= _LAST_OF_CHAPMAN else "ningbo"
     known = (source for source, pattern in _RECORD_NAMES.items() if re.fullmatch(pattern, name))

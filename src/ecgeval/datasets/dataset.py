@@ -68,7 +68,7 @@ class Dataset:
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        """Records that should be there and are not, such as a manifest's rows with no file."""
+        """Records that should be there and are not, such as those of a damaged HDF5 part."""
         return tuple(self._listing.failures)
 
     @property

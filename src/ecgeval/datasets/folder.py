@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,39 +10,67 @@ from ecgeval.datasets import code15, mimic, ptbxl
 from ecgeval.datasets.challenge import challenge_fields
 from ecgeval.datasets.listing import Listing, age_from, joined, record_rows, sex_from
 from ecgeval.datasets.ludb import ludb_fields
+from ecgeval.datasets.manifest import is_manifest
+from ecgeval.ecg.formats.table import is_other_table
+from ecgeval.ecg.formats.vendor import is_dicom
 from ecgeval.ecg.formats.wfdb_header import read_header
 from ecgeval.ecg.formats.wfdb_record import is_ludb
-from ecgeval.ecg.reading import READERS
+from ecgeval.ecg.reading import READERS, TABLE_SUFFIXES, record_id
 from ecgeval.support.errors import RecordError
+from ecgeval.support.text import read_text, some_of
 
-_ROOTS: dict[str, Callable[[Path], Listing]] = {
-    ptbxl.TABLE: ptbxl.list_ptbxl,
-    mimic.TABLE: mimic.list_mimic,
-    code15.TABLE: code15.list_code15,
+# A table that marks a dataset's root, a column that it must have, and the dataset's reader.
+_ROOTS: dict[str, tuple[str, Callable[[Path], Listing]]] = {
+    ptbxl.TABLE: ("ecg_id", ptbxl.list_ptbxl),
+    mimic.TABLE: ("study_id", mimic.list_mimic),
+    code15.TABLE: ("exam_id", code15.list_code15),
 }
+_SIDE_FILES = re.compile(
+    r"(licen[cs]e|readme|sha256sums).*|records|dicomdir|ludb\.csv|conditionnames_snomed-ct\.csv",
+    re.IGNORECASE,
+)
+
+
+def root_lister(table: Path) -> Callable[[Path], Listing] | None:
+    """The reader of the public dataset whose own table this is."""
+    if table.name not in _ROOTS:
+        return None
+    column, lister = _ROOTS[table.name]
+    with table.open("rb") as file:
+        return lister if column.encode() in file.read(2048).replace(b"\0", b"") else None
 
 
 def list_folder(root: Path) -> Listing:
     """Every ECG under a folder. A public dataset found on the way is read by its own table."""
-    listings, files = [], []
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = sorted((name for name in subfolders if name[0] != "."), key=_natural)
-        if lister := next((_ROOTS[name] for name in _ROOTS if name in names), None):
-            listings.append(lister(Path(folder)))
+    listings, files, manifests, others, absent = [], [], [], [], 0
+    for folder, subfolders, names in _walk(root):
+        listers = (root_lister(folder / name) for name in _ROOTS if name in names)
+        if lister := next(filter(None, listers), None):
+            listings.append(lister(folder))
             subfolders.clear()
-        else:
-            files += [Path(folder, name) for name in _ecg_files(names)]
-    return joined([*listings, list_files(files)])
+            continue
+        absent += _absent_records(folder) if "RECORDS" in names else 0
+        for file in _candidates(folder, names):
+            if is_manifest(file):
+                manifests.append(str(file.relative_to(root)))
+            elif file.suffix.lower() in TABLE_SUFFIXES and is_other_table(file):
+                others.append(str(file.relative_to(root)))
+            else:
+                files.append(file)
+    notes = [f"{name} is a manifest: give it as DATA to use its labels." for name in manifests]
+    notes += [f"Not signals, so left out: {some_of(others)}."] * bool(others)
+    return joined([*listings, Listing(list_files(files).rows, len(files) + absent, notes)])
 
 
-def list_files(files: Iterable[Path]) -> Listing:
-    rows = record_rows([file_fields(file) for file in files])
-    return Listing(rows, len(rows))
+def list_files(files: Sequence[Path]) -> Listing:
+    """These files, in this order. One that lies in a public dataset has that dataset's facts."""
+    known = ptbxl.fields_of(files) | mimic.fields_of(files)
+    return Listing(record_rows([known.get(file) or _fields(file) for file in files]), len(files))
 
 
-def file_fields(path: Path) -> dict[str, Any]:
+def _fields(path: Path) -> dict[str, Any]:
     """What a file's name and header say. A damaged one is listed too, and fails when read."""
-    fields: dict[str, Any] = {"id": path.stem, "path": str(path), "source": "folder"}
+    fields: dict[str, Any] = {"id": record_id(path), "path": str(path), "source": "folder"}
     if path.suffix.lower() != ".hea":
         return fields
     try:
@@ -50,29 +78,51 @@ def file_fields(path: Path) -> dict[str, Any]:
     except (RecordError, OSError):
         return fields | challenge_fields(path.stem, "")
     facts = header.facts()
-    fields |= {
-        "rate": header.rate,
-        "age": age_from(facts.get("age")),
-        "sex": sex_from(facts.get("sex")),
-    }
+    fields.update(rate=header.rate, age=age_from(facts.get("age")), sex=sex_from(facts.get("sex")))
     if "dx" in facts:
         return fields | challenge_fields(header.name, facts["dx"])
     return fields | ludb_fields(header) if is_ludb(header) else fields
 
 
-def _ecg_files(names: Collection[str]) -> list[str]:
+def _walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """`os.walk` in a stable order, through links but not in circles, without hidden folders."""
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    seen = set()
+    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        shown = (
+            name for name in subfolders if not name.startswith((".", "__MACOSX", "lost+found"))
+        )
+        subfolders[:] = sorted(shown, key=_natural)
+        yield Path(folder), subfolders, names
+
+
+def _candidates(folder: Path, names: Collection[str]) -> Iterator[Path]:
+    """The files that may be ECGs, one for each WFDB record."""
     headers = {name[:-4] for name in names if name.lower().endswith(".hea")}
-    suffixes = tuple(READERS)
-    return sorted(
-        (
-            name
-            for name in names
-            if name.lower().endswith(suffixes)
-            and not name.startswith((".", "~$"))
-            and not (name.lower().endswith(".mat") and name[:-4] in headers)
-        ),
-        key=_natural,
-    )
+    for name in sorted(names, key=_natural):
+        stem, _, ending = name.rpartition(".")
+        suffix = f".{ending.lower()}"
+        if name.startswith((".", "~$")) or _SIDE_FILES.fullmatch(name):
+            continue
+        if stem in headers and (suffix == ".mat" or suffix not in READERS):
+            continue
+        if (stem and suffix in READERS) or is_dicom(folder / name):
+            yield folder / name
+
+
+def _absent_records(folder: Path) -> int:
+    """How many of the records in a PhysioNet `RECORDS` file have not been downloaded."""
+    stems = [line for line in read_text(folder / "RECORDS").split() if not line.endswith("/")]
+    names = (f"{folder}/{stem}{ending}" for stem in stems for ending in ("", ".hea"))
+    return max(len(stems) - sum(map(os.path.isfile, names)), 0)
 
 
 def _natural(name: str) -> tuple[str, str]:

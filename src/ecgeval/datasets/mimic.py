@@ -1,7 +1,10 @@
 """MIMIC-IV-ECG."""
 
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +15,7 @@ TABLE = "record_list.csv"
 REPORTS = "machine_measurements.csv"
 
 _REPORT_COLUMNS = [f"report_{line}" for line in range(18)]
+_FILE = re.compile(r".*/p(\d{8})/s(\d{8})/\2\.hea")
 
 
 def list_mimic(root: Path) -> Listing:
@@ -34,6 +38,15 @@ def list_mimic(root: Path) -> Listing:
         }
     )
     return Listing(rows, listed)
+
+
+def fields_of(files: Iterable[Path]) -> dict[Path, dict[str, Any]]:
+    """The rows of those files whose place shows their subject and study, with no table."""
+    return {
+        file: {"id": match[2], "patient_id": match[1], "path": str(file), "source": "mimic_iv_ecg"}
+        for file in files
+        if (match := _FILE.fullmatch(file.as_posix()))
+    }
 
 
 def _reports(path: Path, studies: "pd.Series[str]") -> "pd.Series[str] | None":

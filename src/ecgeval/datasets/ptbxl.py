@@ -1,7 +1,9 @@
 """PTB-XL."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,23 +16,45 @@ TABLE = "ptbxl_database.csv"
 
 _LABELLING = Labelling(codes_in("scp"))
 _STATEMENT = re.compile(r"""['"]([^'"]+)['"]\s*:""")
+_FILE = re.compile(r"(.*)/(records[15]00/\d{5}/\d{5}_[lh]r)\.hea")
 
 
 def list_ptbxl(root: Path) -> Listing:
     """Each record at 500 Hz where that file is present, and else at 100 Hz."""
+    table = _read_table(root)
+    high = wfdb_present(root, table["filename_hr"])
+    table["stem"] = table["filename_hr"].where(high, table["filename_lr"])
+    return Listing(_rows(root, table[high | wfdb_present(root, table["filename_lr"])]), len(table))
+
+
+def fields_of(files: Iterable[Path]) -> dict[Path, dict[Any, Any]]:
+    """The rows of those files that lie under a PTB-XL root, each at its own rate."""
+    stems: dict[Path, set[str]] = {}
+    for file in files:
+        if match := _FILE.fullmatch(file.as_posix()):
+            stems.setdefault(Path(match[1]), set()).add(match[2])
+    found = {}
+    for root in (root for root in stems if (root / TABLE).is_file()):
+        table = _read_table(root)
+        both = pd.concat(table.assign(stem=table[f"filename_{rate}"]) for rate in ("lr", "hr"))
+        rows = _rows(root, both[both["stem"].isin(stems[root])].reset_index())
+        found |= {Path(row["path"]): row for row in rows.to_dict("records")}
+    return found
+
+
+def _read_table(root: Path) -> pd.DataFrame:
     needed = ["ecg_id", "patient_id", "scp_codes", "strat_fold", "filename_lr", "filename_hr"]
-    table = read_metadata(root / TABLE, needed, ["age", "sex", "site", "report"])
-    listed = len(table)
-    table["high"] = wfdb_present(root, table["filename_hr"].tolist())
-    table = table[table["high"] | wfdb_present(root, table["filename_lr"].tolist())]
-    stems = table["filename_hr"].where(table["high"], table["filename_lr"])
-    rows = record_rows(
+    return read_metadata(root / TABLE, needed, ["age", "sex", "site", "report"])
+
+
+def _rows(root: Path, table: pd.DataFrame) -> pd.DataFrame:
+    return record_rows(
         {
-            "id": stems.str.replace(r".*/", "", regex=True),
+            "id": table["stem"].str.replace(r".*/", "", regex=True),
             "alias": "ptbxl:" + whole_numbers(table["ecg_id"]),
-            "path": f"{root}/" + stems + ".hea",
+            "path": f"{root}/" + table["stem"] + ".hea",
             "source": "ptbxl",
-            "rate": np.where(table["high"], 500.0, 100.0),
+            "rate": np.where(table["stem"] == table["filename_hr"], 500.0, 100.0),
             "patient_id": whole_numbers(table["patient_id"]),
             "age": table["age"].map(age_from),
             "sex": whole_numbers(table["sex"]).map({"0": "male", "1": "female"}),
@@ -42,4 +66,3 @@ def list_ptbxl(root: Path) -> Listing:
             "labelling": _LABELLING,
         }
     )
-    return Listing(rows, listed)

@@ -4,6 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ecgeval.ecg.formats import vendor
+from ecgeval.ecg.formats.arrays import read_hdf5, read_matlab, read_numpy
+from ecgeval.ecg.formats.sheets import WORKBOOK_SUFFIXES
+from ecgeval.ecg.formats.table import read_table
+from ecgeval.ecg.formats.wfdb_header import read_header
 from ecgeval.ecg.formats.wfdb_record import read_wfdb
 from ecgeval.ecg.limits import check_file, check_rate
 from ecgeval.ecg.stored import Stored
@@ -12,7 +17,15 @@ from ecgeval.ecg.value import Ecg
 from ecgeval.support.errors import EcgevalError, RecordError
 from ecgeval.support.files import StrPath
 
-READERS: dict[str, Callable[[Path], Stored]] = {".hea": read_wfdb}
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
+READERS: dict[str, Callable[[Path], Stored]] = {
+    ".hea": read_wfdb,
+    **dict.fromkeys(TABLE_SUFFIXES, read_table),
+    **dict.fromkeys((".npy", ".npz"), read_numpy),
+    ".mat": read_matlab,
+    **dict.fromkeys((".h5", ".hdf5"), read_hdf5),
+    **dict.fromkeys(vendor.SUFFIXES, vendor.read_vendor),
+}
 
 
 def read(path: StrPath, *, rate: float | None = None, unit: str | None = None) -> Ecg:
@@ -33,20 +46,19 @@ def read(path: StrPath, *, rate: float | None = None, unit: str | None = None) -
     check_description(rate, unit)
     with blaming(path):
         file = main_file(Path(path))
-    return read_file(file, file.stem, rate=rate, unit=unit)
+    return read_file(file, record_id(file), rate=rate, unit=unit)
 
 
 def read_file(file: Path, id: str, *, rate: float | None, unit: str | None) -> Ecg:
     """As `read`, for a file that `main_file` has found."""
     with blaming(file):
         check_file(file)
-        reader = READERS.get(file.suffix.lower())
-        if reader is None:
-            raise RecordError(
-                "is not a kind of ECG file that can be read",
-                cure=f"Give a file that ends in one of: {' '.join(READERS)}",
-            )
-        return reader(file).to_ecg(id, rate=rate, unit=unit)
+        return _reader(file)(file).to_ecg(id, rate=rate, unit=unit)
+
+
+def record_id(file: Path) -> str:
+    """A file's name without its extension. A DICOM file may have dots and no extension."""
+    return file.stem if file.suffix.lower() in READERS else file.name
 
 
 def main_file(path: Path) -> Path:
@@ -56,7 +68,10 @@ def main_file(path: Path) -> Path:
         return path
     stems = [path.stem] if path.is_file() else [path.name, path.stem]
     headers = (path.with_name(stem + ending) for stem in stems for ending in (".hea", ".HEA"))
-    return next(filter(Path.is_file, headers), path)
+    header = next(filter(Path.is_file, headers), None)
+    if header is None and suffix == ".dat":
+        header = next((h for h in sorted(path.parent.glob("*.hea")) if _names(h, path.name)), None)
+    return header or path
 
 
 def check_description(rate: float | None, unit: str | None) -> None:
@@ -78,3 +93,24 @@ def blaming(path: StrPath) -> Iterator[None]:
         raise RecordError(
             f"cannot be read ({error.strerror or error})", source=path, cure="Check the path."
         ) from error
+
+
+def _reader(file: Path) -> Callable[[Path], Stored]:
+    suffix = file.suffix.lower()
+    if suffix in READERS:
+        return READERS[suffix]
+    if vendor.is_dicom(file):
+        return vendor.read_vendor
+    if suffix == ".dat":
+        raise RecordError("has no WFDB header", cure=f"Put {file.stem}.hea beside it.")
+    raise RecordError(
+        "is not a kind of ECG file that can be read",
+        cure=f"Give a file that ends in one of: {' '.join(READERS)}",
+    )
+
+
+def _names(header: Path, signal_file: str) -> bool:
+    try:
+        return any(channel.file == signal_file for channel in read_header(header).channels)
+    except (RecordError, OSError):
+        return False

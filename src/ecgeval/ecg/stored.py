@@ -15,6 +15,8 @@ from ecgeval.ecg.value import Ecg
 from ecgeval.support.errors import RecordError
 from ecgeval.support.text import some_of
 
+ASSUMED_ORDER = "lead order assumed: the file names no leads"
+
 _INDEPENDENT_LEADS = ("I", "II", *CHEST_LEADS)
 
 
@@ -88,12 +90,12 @@ class Stored:
         return notes
 
 
-def unnamed_leads(samples: NDArray[Any]) -> tuple[str, ...]:
-    """Names for channels that have none: twelve, eight or six are taken in the usual order."""
-    usual = {12: STANDARD_LEADS, 8: _INDEPENDENT_LEADS}.get(len(samples))
+def unnamed_leads(count: int) -> tuple[str, ...]:
+    """Names for channels that have none: twelve or eight are taken in the usual order."""
+    usual = {12: STANDARD_LEADS, 8: _INDEPENDENT_LEADS}.get(count)
     if usual is None:
         raise RecordError(
-            f"has {len(samples):,} channels with no lead names",
+            f"has {count:,} channels with no lead names",
             cure="Name the leads, or save twelve in the order I, II, III, aVR, aVL, aVF, V1 to V6.",
         )
     return usual

@@ -1,0 +1,114 @@
+"""Looking at recordings, and downloading public ones."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ecgeval.datasets.download.sources import SOURCES, find_source
+from ecgeval.datasets.open import Data, open_dataset
+from ecgeval.datasets.summary import DataInfo, summarise
+from ecgeval.parallel import Workers
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.files import StrPath
+from ecgeval.support.text import counted, some_of
+
+if TYPE_CHECKING:
+    from ecgeval.datasets.download.run import Download
+
+log = logging.getLogger(__name__)
+
+
+def data_info(
+    data: Data,
+    *,
+    limit: int | None = 10_000,
+    seed: int = 0,
+    folds: Iterable[int] | None = None,
+    rate: float | None = None,
+    unit: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> DataInfo:
+    """Count a dataset's records, patients and labels, and check its signals.
+
+    Args:
+        data: A file, folder, dataset root or manifest; several of these; or a `Dataset`.
+        limit: Read at most this many signals, chosen at random; `None` reads all. Records,
+            patients and labels are always counted in full.
+        seed: Seed of that choice.
+        folds: Keep only these folds.
+        rate: The sampling rate in Hz of files that do not state it.
+        unit: `mV`, `uV` or `V`, for files that do not state it.
+        jobs: Local processes; `None` is one for each core.
+        cluster: The address of a Dask scheduler to use instead.
+
+    Returns:
+        The counts, the warnings, and the records that cannot be read, each with its cause.
+    """
+    workers = Workers(jobs, cluster)
+    dataset = open_dataset(data, rate=rate, unit=unit, folds=folds)
+    return summarise(dataset, dataset.sample(limit, seed), workers)
+
+
+def get_data(
+    name: str,
+    folder: StrPath,
+    *,
+    cases: StrPath | None = None,
+    concurrency: int = 8,
+    mirror: str | None = None,
+) -> "Download":
+    """Download a public dataset, checking every file against its published checksum.
+
+    Calling it again resumes: right files are kept, and a partial one goes on from where it
+    stopped. A login is read from `~/.netrc`, or from the file that `NETRC` names.
+
+    Args:
+        name: `ptbxl`, `mimic_iv_ecg`, `ludb`, `chapman`, `ningbo`, `georgia`, `cpsc2018` or
+            `code15`.
+        folder: Where to put it. This folder is then the dataset's root.
+        cases: A reasoning case file, or the name of a published one. Only the records that it
+            needs are fetched, with the dataset's table.
+        concurrency: How many files to fetch at once.
+        mirror: The address of a server that is laid out like the dataset's host.
+
+    Returns:
+        How many files were fetched and kept, and those that failed.
+    """
+    from ecgeval.datasets.download.run import download
+
+    name = find_source(name)
+    if concurrency < 1:
+        raise EcgevalError(f"cannot fetch {concurrency} files at once", cure="Give 1 or more.")
+    if mirror is not None and not re.fullmatch(r"https?://[^\s@/?#]+(/\S*)?", mirror):
+        raise EcgevalError(
+            "--mirror is not a plain web address",
+            cure="Write it as https://HOST, and keep any login in ~/.netrc.",
+        )
+    ids = None if cases is None else _records_needed(cases, name)
+    return download(
+        name, Path(folder).expanduser(), ids=ids, concurrency=concurrency, mirror=mirror
+    )
+
+
+def _records_needed(cases: StrPath, name: str) -> list[str]:
+    from ecgeval.benchmarks.reasoning.case_files import load_cases
+
+    if not SOURCES[name].tables:
+        able = " and ".join(known for known, source in SOURCES.items() if source.tables)
+        raise EcgevalError(f"--for works with {able}, not {name}", cure="Leave --for out.")
+    metadata = [case.metadata for case in load_cases(cases).cases]
+    ours = [case.ecg_id for case in metadata if case.data_source == name]
+    others = some_of(sorted({case.data_source for case in metadata} - {name}))
+    if not ours:
+        raise EcgevalError(
+            f"has no case from {name}, only from {others}",
+            source=os.fspath(cases),
+            cure="Name the dataset that the cases come from.",
+        )
+    if others:
+        log.warning("Left out: %s from %s.", counted(len(metadata) - len(ours), "case"), others)
+    return list(dict.fromkeys(ours))

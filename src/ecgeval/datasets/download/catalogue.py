@@ -1,0 +1,103 @@
+"""Which files a dataset has, as its host lists them."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path, PureWindowsPath
+from urllib.parse import quote
+
+import httpx
+
+from ecgeval.datasets.challenge import cohort_of
+from ecgeval.datasets.download.sources import PHYSIONET, Source
+from ecgeval.datasets.download.transfer import Connection, RemoteFile
+from ecgeval.support.errors import EcgevalError
+
+_SUM = re.compile(r"([0-9a-fA-F]{64}) [ *]?(?:\./)?(.+)")
+
+
+def list_remote(
+    source: Source, host: str, connection: Connection, wanted: Callable[[str], bool]
+) -> list[RemoteFile]:
+    """The dataset's files whose paths are `wanted`."""
+    if source.host == PHYSIONET:
+        base = f"{host}/files/{source.project}/"
+        files = connection.get(
+            f"{base}SHA256SUMS.txt", lambda answer: _from_sums(answer, base, source, wanted)
+        )
+    else:
+        base = f"{host}/api/records/{source.project}"
+        files = connection.get(base, lambda answer: _from_record(answer, base))
+    return list({file.path: file for file in files}.values())
+
+
+def check_inside(folder: Path, paths: Iterable[str], origin: object) -> None:
+    """Refuse a listing in which any path would leave the folder, by its text or by a link."""
+    root, checked = folder.resolve(), set()
+    for path in paths:
+        parent = path.rpartition("/")[0]
+        is_plain = (
+            path.isprintable()
+            and "\\" not in path
+            and not any(
+                part in ("", ".", "..") or PureWindowsPath(part).drive for part in path.split("/")
+            )
+        )
+        if not is_plain or not (
+            parent in checked or (root / parent).resolve().is_relative_to(root)
+        ):
+            raise EcgevalError(
+                f"lists the path {path!r}, which would leave {folder}",
+                source=origin,
+                cure="Check the mirror, and that the folder holds no link to another place.",
+            )
+        checked.add(parent)
+
+
+def _from_sums(
+    answer: httpx.Response, base: str, source: Source, wanted: Callable[[str], bool]
+) -> list[RemoteFile]:
+    files = []
+    for line in filter(None, map(str.strip, answer.iter_lines())):
+        match = _SUM.fullmatch(line)
+        if match is None:
+            raise _not_a_listing(answer)
+        checksum, path = match.groups()
+        if _belongs(path, source) and wanted(path):
+            saved = path.removeprefix(source.folder)
+            files.append(RemoteFile(saved, base + quote(path), f"sha256:{checksum}"))
+    return files
+
+
+def _belongs(path: str, source: Source) -> bool:
+    if source.cohort:
+        name = path.rpartition("/")[2].partition(".")[0]
+        # The RECORDS files of a shared tree would list the other cohort too.
+        return name != "RECORDS" and cohort_of(name) in (source.cohort, "folder")
+    return path.startswith(source.folder) or path == "LICENSE.txt"
+
+
+def _from_record(answer: httpx.Response, base: str) -> list[RemoteFile]:
+    try:
+        files = [
+            RemoteFile(
+                file["key"],
+                f"{base}/files/{quote(file['key'])}/content",
+                file["checksum"],
+                int(file["size"]),
+            )
+            for file in json.loads(answer.read())["files"]
+        ]
+        if all(re.fullmatch(r"(md5|sha256):[0-9a-f]+", file.checksum) for file in files):
+            return files
+    except (ValueError, KeyError, TypeError) as error:
+        raise _not_a_listing(answer) from error
+    raise _not_a_listing(answer)
+
+
+def _not_a_listing(answer: httpx.Response) -> EcgevalError:
+    return EcgevalError(
+        "is not a list of files with checksums",
+        source=answer.url,
+        cure="A proxy or a login page may be in the way.",
+    )

@@ -1,0 +1,120 @@
+"""What a dataset holds, and what is wrong with it."""
+
+import os
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from ecgeval.datasets.dataset import Dataset
+from ecgeval.datasets.record import Record
+from ecgeval.datasets.vocabulary import VOCABULARY
+from ecgeval.parallel import Workers, spread
+from ecgeval.support.errors import Failure, RecordError
+from ecgeval.support.progress import track
+
+
+@dataclass(frozen=True)
+class LabelCount:
+    positive: int
+    negative: int
+    unknown: int
+
+
+@dataclass(frozen=True)
+class DataInfo:
+    """The result of `ecgeval.data_info`.
+
+    Attributes:
+        present: Records whose file is there.
+        listed: Records that the source names, there or not.
+        patients: Distinct patients; `None` if no record says whose it is.
+        without_patient: Records that do not say whose they are.
+        checked: Records whose signal was read. The next four describe these alone.
+        rates: Records by sampling rate in Hz.
+        durations_s: The shortest and the longest recording.
+        warnings: For each kind of warning, the records that have it, each with its detail.
+        failures: Records that cannot be read.
+        notes: What else a user of these records should know.
+    """
+
+    name: str
+    kind: str
+    present: int
+    listed: int
+    patients: int | None
+    without_patient: int
+    sexes: dict[str, int]
+    median_age: float | None
+    folds: dict[int, int]
+    labels: dict[str, LabelCount]
+    checked: int
+    rates: dict[str, int]
+    durations_s: tuple[float, float] | None
+    warnings: dict[str, dict[str, str]]
+    failures: tuple[Failure, ...]
+    notes: tuple[str, ...]
+    format: int = 1
+
+
+class _Reading(NamedTuple):
+    id: str
+    rate: float
+    duration_s: float
+    warnings: tuple[str, ...]
+
+
+def summarise(dataset: Dataset, checked: Dataset, workers: Workers) -> DataInfo:
+    """Count all of `dataset`, and read the signals of its part `checked`."""
+    rates: Counter[float] = Counter()
+    durations, failures = set(), list(dataset.failures)
+    warnings: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    results = spread(_check, checked, workers, chunk_size=512)
+    for result in track(results, "Checking signals", len(checked)):
+        if isinstance(result, Failure):
+            failures.append(result)
+            continue
+        rates[result.rate] += 1
+        durations.add(result.duration_s)
+        for warning in result.warnings:
+            kind, _, detail = warning.partition(": ")
+            warnings[kind][result.id] = detail
+    table = dataset.table
+    ages = table["age"].dropna()
+    # Only a manifest lists a record without having seen its file.
+    unseen = (record.path for record in dataset) if "manifest" in dataset.kinds else ()
+    caveats = [
+        note for name in (*dataset.label_names, *VOCABULARY) for note in dataset.caveats(name)
+    ]
+    return DataInfo(
+        name=dataset.name,
+        kind=dataset.kind,
+        present=len(dataset) - sum(not os.access(path, os.F_OK) for path in unseen),
+        listed=dataset.listed,
+        patients=int(table["patient_id"].nunique()) or None,
+        without_patient=int(table["patient_id"].isna().sum()),
+        sexes=dict(sorted(Counter(table["sex"].dropna().tolist()).items())),
+        median_age=float(ages.median()) if len(ages) else None,
+        folds=dict(sorted(Counter(table["fold"].dropna().tolist()).items())),
+        labels={name: _count(dataset.label(name)) for name in dataset.label_names},
+        checked=len(checked),
+        rates={f"{rate:g}": count for rate, count in sorted(rates.items())},
+        durations_s=(min(durations), max(durations)) if durations else None,
+        warnings=dict(warnings),
+        failures=tuple(failures),
+        notes=tuple(dict.fromkeys([*dataset.notes, *caveats])),
+    )
+
+
+def _check(record: Record) -> _Reading | Failure:
+    try:
+        ecg = record.read()
+    except RecordError as error:
+        return Failure(record.id, str(error))
+    return _Reading(record.id, ecg.rate, ecg.duration_s, ecg.warnings)
+
+
+def _count(values: "pd.Series[bool]") -> LabelCount:
+    positive, unknown = int(values.sum()), int(values.isna().sum())
+    return LabelCount(positive, len(values) - positive - unknown, unknown)

@@ -1,0 +1,123 @@
+"""The rows of a table, from text with any separator or from an Excel workbook."""
+
+import csv
+import itertools
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+from ecgeval.ecg.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, check_file
+from ecgeval.support.errors import RecordError
+from ecgeval.support.text import decode
+
+# A line's number, and its cells without surrounding space.
+Row: TypeAlias = tuple[int, list[str]]
+# How much a row looks like one that the caller expects. The separator is chosen by it.
+Likeness: TypeAlias = Callable[[list[str]], int]
+
+HEAD_ROWS = 100
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+
+_SEPARATORS = "\t;,| "
+_HEAD_BYTES = 16_384
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+def read_rows(path: Path, likeness: Likeness) -> Iterator[Row]:
+    """Every row that is not empty. Of a workbook, the sheet that fits best."""
+    check_file(path, MAX_TEXT_BYTES)
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return _workbook_rows(path, likeness)
+    return text_rows(decode(path.read_bytes()), likeness)
+
+
+def peek_rows(path: Path, likeness: Likeness) -> list[list[str]]:
+    """The first rows, cheaply; none if the file cannot be read."""
+    try:
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            return _head(read_rows(path, likeness))
+        check_file(path)
+        with path.open("rb") as file:
+            return _head(text_rows(decode(file.read(_HEAD_BYTES)), likeness))
+    except (RecordError, OSError):
+        return []
+
+
+def text_rows(text: str, likeness: Likeness) -> Iterator[Row]:
+    text = text.replace("\ufeff", "").rstrip("\x1a")
+    if "\0" in text:
+        raise RecordError("is not text", cure="Check that this is the right file.")
+    head = text[: 4 * _HEAD_BYTES]
+    separator = max(_SEPARATORS, key=lambda mark: _best(_split(head, mark), likeness))
+    return _split(text, separator)
+
+
+def _head(rows: Iterable[Row]) -> list[list[str]]:
+    head = []
+    try:
+        for _, cells in itertools.islice(rows, HEAD_ROWS):
+            head.append(cells)
+    except RecordError:
+        pass  # Cut inside a quoted cell, or split by the wrong separator.
+    return head
+
+
+def _best(rows: Iterable[Row], likeness: Likeness) -> int:
+    return max(map(likeness, _head(rows)), default=0)
+
+
+def _split(text: str, separator: str) -> Iterator[Row]:
+    lines = (match[0] for match in _LINE.finditer(text))
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=True,
+    )
+    number = 1
+    try:
+        for cells in reader:
+            # A quotation mark that is never closed swallows the rest of the file.
+            if reader.line_num > number and _is_unclosed(cells, text):
+                raise csv.Error("a quotation mark is never closed")
+            cells = list(map(str.strip, cells))
+            if any(cells):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise RecordError(f"line {number} cannot be read: {error}", cure="Repair it.") from error
+
+
+def _is_unclosed(cells: list[str], text: str) -> bool:
+    return bool(cells) and "\n" in cells[-1] and text.endswith('"' + cells[-1].replace('"', '""'))
+
+
+def _workbook_rows(path: Path, likeness: Likeness) -> Iterator[Row]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_FILE_BYTES / 1e6:,.0f} MB")
+        with path.open("rb") as file:
+            with warnings.catch_warnings(action="ignore"):
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs state them wrongly.
+            best = max(book.worksheets, key=lambda sheet: _best(_cells(sheet.values), likeness))
+            yield from _cells(best.values)
+    except Exception as error:  # openpyxl raises every kind on a damaged file.
+        raise RecordError(
+            f"is not a workbook that can be read ({error})", cure="Save it again as xlsx or CSV."
+        ) from error
+
+
+def _cells(rows: Iterable[tuple[object, ...]]) -> Iterator[Row]:
+    width = 0
+    for number, row in enumerate(rows, 1):
+        cells = ["" if value is None else str(value).strip() for value in row]
+        width = max(width, len(cells))
+        if any(cells):
+            yield number, cells + [""] * (width - len(cells))

@@ -1,0 +1,118 @@
+"""Finding where the samples start in a table, and what each column holds."""
+
+import re
+from dataclasses import dataclass
+
+from ecgeval.ecg.formats.numbers import is_missing, is_number
+from ecgeval.ecg.leads import standard_name
+from ecgeval.ecg.units import split_unit, standard_unit
+from ecgeval.support.errors import RecordError
+
+_STATED_RATE = re.compile(
+    r"\b(?:sampl(?:e|ing)[ _]?(?:rate|freq\w*)|fs)\W*(?:\(hz\)\W*)?(\d+(?:\.\d\d?)?) ?(?:hz|hertz|$)",
+    re.IGNORECASE,
+)
+_STATED_UNIT = re.compile(r"\bunits?\W+(\w+)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The top of a table.
+
+    Attributes:
+        start: How many rows come before the samples.
+        headings: Empty where the columns have none.
+        units: The row of units, as wide as `headings`.
+        rate, unit: What the title lines state.
+    """
+
+    start: int
+    headings: list[str]
+    units: list[str]
+    rate: float | None
+    unit: str | None
+
+
+def lead_in(heading: str) -> str | None:
+    return standard_name(split_unit(heading.strip("'# "))[0]) if len(heading) < 50 else None
+
+
+def likeness(cells: list[str]) -> int:
+    """Lead names count for most; failing those, a row of numbers."""
+    cells = cells[:100]
+    return 1000 * sum(lead_in(cell) is not None for cell in cells) + sum(map(is_number, cells))
+
+
+def is_lead_row(cells: list[str]) -> bool:
+    """Whether a row is one lead: its name, then its samples."""
+    return len(cells) > 2 and lead_in(cells[0]) is not None and _is_samples(cells[1:100])
+
+
+def find_layout(head: list[list[str]]) -> Layout:
+    """The layout that the first rows show."""
+    named = [(likeness(cells) // 1000, number) for number, cells in enumerate(head)]
+    leads, header = max(named, default=(0, 0))
+    if leads:
+        columns = [n for n, heading in enumerate(head[header]) if lead_in(heading)]
+        start = header + 1
+        while start < len(head) and not _has_samples(head[start], columns):
+            start += 1
+        headings = head[header]
+    else:
+        start, headings = _without_lead_names(head)
+    if start >= len(head):
+        raise RecordError("holds no table of samples", cure="Check that this is the right file.")
+    above = [[cell.strip("'") for cell in cells] for cells in head[:start]]
+    units = next((cells for cells in reversed(above) if _is_units(cells)), [])
+    titles = [" ".join(cells).strip() for cells in above]
+    rates = [float(match[1]) for title in titles if (match := _STATED_RATE.search(title))]
+    stated = [standard_unit(match[1]) for title in titles if (match := _STATED_UNIT.search(title))]
+    return Layout(
+        start,
+        [heading.strip("'# ") for heading in headings],
+        units + [""] * (len(headings) - len(units)),
+        next(iter(rates), None),
+        next(filter(None, stated), None),
+    )
+
+
+def _without_lead_names(head: list[list[str]]) -> tuple[int, list[str]]:
+    widest = max((sum(map(is_number, cells)) for cells in head if _is_samples(cells)), default=0)
+    for start, cells in enumerate(head):
+        # A title may be a bare number, so a row of samples must be about as full as the others.
+        if _is_samples(cells) and 2 * sum(map(is_number, cells)) > widest:
+            filled = [cell for cell in cells if cell]
+            if len(filled) > 2 and filled in _numberings(len(filled)):
+                return start + 1, ["" if not cell else f"column {cell}" for cell in cells]
+            titles = (row for row in head[:start][::-1] if len(row) == len(cells))
+            return start, next((row for row in titles if all(row[1:]) and not _is_units(row)), [])
+    return len(head), []
+
+
+def _numberings(count: int) -> list[list[str]]:
+    """The headings that pandas and others give to columns with no names."""
+    return [[str(first + n) for n in range(count)] for first in (0, 1)]
+
+
+def _is_samples(cells: list[str]) -> bool:
+    return any(map(is_number, cells)) and all(is_number(c) or is_missing(c) for c in cells)
+
+
+def _has_samples(cells: list[str], columns: list[int]) -> bool:
+    values = [cells[column] for column in columns if column < len(cells)]
+    if any(map(is_number, values)):
+        return True
+    is_rule = all(cell == "-" for cell in cells)
+    return bool(values) and all(map(is_missing, values)) and not is_rule and not _is_title(cells)
+
+
+def _is_title(cells: list[str]) -> bool:
+    return not any(is_number(cell) or is_missing(cell) for cell in cells if cell)
+
+
+def _is_units(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    voltages = sum(standard_unit(cell) is not None for cell in filled)
+    return 2 * voltages > len(filled) or (
+        len(filled) == 2 == 2 * voltages and "unit" not in filled[0].lower()
+    )
