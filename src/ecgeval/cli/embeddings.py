@@ -1,3 +1,155 @@
-import typer
+"""`ecgeval embeddings`."""
 
-app = typer.Typer()
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import ecgeval
+from ecgeval.cli import options
+from ecgeval.cli.output import exit_on_failures, print_scores, print_table, say
+from ecgeval.support.errors import EcgevalError
+
+if TYPE_CHECKING:
+    from ecgeval.results.scores import Scores
+
+app = typer.Typer(
+    help="What a frozen encoder has learned: disease or hospital?", no_args_is_help=True
+)
+
+_PANEL = "Protocol"
+
+
+@app.command()
+def run(
+    model: Annotated[list[str], Option(help="An encoder; see `ecgeval models` (repeatable).")],
+    data: Annotated[
+        list[str], Option(metavar="NAME=DATA", help="One hospital's records (repeatable).")
+    ],
+    label: Annotated[list[str], Option(help="A label to probe, such as af or cd (repeatable).")],
+    out: options.RunOut,
+    size: Annotated[
+        list[int] | None,
+        Option(
+            help="Records in a balanced subset (repeatable).",
+            show_default="50 to 5000, as the data allows",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    probe: Annotated[
+        list[str] | None,
+        Option(
+            help="logistic, tree, forest, xgboost or mlp (repeatable).",
+            show_default="all",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    preset: Annotated[
+        str, Option(help="quick, or full for the large grids.", rich_help_panel=_PANEL)
+    ] = "quick",
+    splits: Annotated[
+        int, Option(help="Folds of the cross-validation.", rich_help_panel=_PANEL)
+    ] = 5,
+    top: Annotated[
+        int, Option(help="Leading SHAP dimensions to compare and select.", rich_help_panel=_PANEL)
+    ] = 50,
+    map: Annotated[str, Option(help="umap, tsne, pca or none.", rich_help_panel=_PANEL)] = "umap",
+    skip: Annotated[
+        list[str] | None,
+        Option(
+            help="Leave out shap, separability, transfer, efficiency, readouts or ptbxl "
+            "(repeatable).",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    equalise: Annotated[
+        bool,
+        Option(
+            help="Strip padding, and bring several datasets to one rate and length.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = True,
+    device: options.Device = None,
+    option: options.ModelOption = None,
+    trained_on: options.TrainedOn = None,
+    fold: options.Fold = None,
+    limit: options.Limit = None,
+    seed: options.Seed = 0,
+    rate: options.Rate = None,
+    unit: options.Unit = None,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    json: options.Json = False,
+) -> None:
+    """Probe encoders on datasets from several hospitals."""
+    scores = ecgeval.run_embeddings(
+        _named(data),
+        model,
+        labels=label,
+        out=out,
+        sizes=size,
+        probes=probe,
+        preset=preset,
+        splits=splits,
+        top=top,
+        map=map,
+        skip=skip,
+        equalise=equalise,
+        device=device,
+        options=options.key_values(option),
+        trained_on=trained_on,
+        folds=fold,
+        limit=limit,
+        seed=seed,
+        rate=rate,
+        unit=unit,
+        jobs=jobs,
+        cluster=cluster,
+    )
+    _show(scores, out, as_json=json)
+
+
+@app.command()
+def score(
+    run: Annotated[Path, Argument(help="A finished run's folder.")],
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Recompute a run's scores and report, without the models or the data."""
+    _show(ecgeval.score_embeddings(run, jobs=jobs), run, as_json=json)
+
+
+def _named(arguments: list[str]) -> dict[str, str]:
+    """`NAME=DATA`, or a bare path, which is named after its last part."""
+    named: dict[str, str] = {}
+    for argument in arguments:
+        name, equals, path = argument.partition("=")
+        if not equals or Path(argument).exists():
+            given = Path(argument).resolve()
+            name, path = given.name if given.is_dir() else given.stem, argument
+        if not (name and path):
+            raise EcgevalError(f"--data {argument!r} is incomplete", cure="Write --data NAME=DATA.")
+        if name in named:
+            raise EcgevalError(
+                f"two datasets are called {name!r}", cure="Give each its own --data NAME=DATA."
+            )
+        # A shell leaves a tilde alone after an equals sign.
+        named[name] = str(Path(path).expanduser()) if path.startswith("~/") else path
+    return named
+
+
+def _show(scores: "Scores", folder: Path, *, as_json: bool) -> None:
+    if as_json:
+        print_scores(scores, as_json=True)
+        return
+    from ecgeval.benchmarks.embeddings.summary import summary
+
+    for table in summary(scores, folder):
+        say(table.title)
+        print_table(table.headings, table.rows)
+        say()
+    for note in scores.notes:
+        say(f"Note: {note}")
+    say(f"Every probe and size, transfer, SHAP, maps and read-outs: {folder / 'report.html'}")
+    exit_on_failures(scores.failures)

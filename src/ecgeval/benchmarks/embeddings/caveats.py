@@ -1,0 +1,140 @@
+"""What a reader must know before quoting a run's scores."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import pandas as pd
+
+from ecgeval.benchmarks.embeddings.geometry import MOST_COMPARED
+from ecgeval.benchmarks.embeddings.maps import MOST_POINTS
+from ecgeval.benchmarks.embeddings.plan import Plan
+from ecgeval.benchmarks.embeddings.ptbxl import TEST_FOLD
+from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.store import ModelOutline, Skip
+from ecgeval.benchmarks.embeddings.subsets import Subset
+from ecgeval.datasets.dataset import Dataset
+from ecgeval.datasets.vocabulary import VOCABULARY
+from ecgeval.encoders.protocol import EncoderBackend
+from ecgeval.support.text import counted, some_of
+
+_PUBLISHED_TEST_RECORDS = 2198
+_SUSPECT_AMPLITUDE_RATIO = 1.7
+
+
+def meanings(label: str, datasets: Mapping[str, Dataset]) -> list[str]:
+    """How a label differs between the datasets that are scored on it."""
+    found = [caveat for dataset in datasets.values() for caveat in dataset.caveats(label)]
+    present = {
+        part: [name for name, dataset in datasets.items() if _has_cases(dataset, part)]
+        for part in _parts_of(label)
+    }
+    for name, dataset in datasets.items():
+        # A user's own list of labels says nothing of which diagnoses went into each.
+        if dataset.kind in ("folder", "manifest") or not set(dataset.label_names) & set(present):
+            continue
+        if lacking := [
+            part for part in present if present[part] and part not in dataset.label_names
+        ]:
+            others = dict.fromkeys(other for part in lacking for other in present[part])
+            found.append(
+                f"{label} does not mean the same everywhere: {name} has no code for "
+                f"{', '.join(VOCABULARY[part].abbreviation for part in lacking)}, which it "
+                f"includes in {', '.join(others)}. That too can lower transfer."
+            )
+    return list(dict.fromkeys(found))
+
+
+def about_models(models: Sequence[ModelOutline], plan: Plan) -> Iterator[str]:
+    for model in models:
+        if model.has_seen:
+            yield (
+                f"{model.name} was trained on {', '.join(model.has_seen)}, so its scores there "
+                "are not on unseen data."
+            )
+        if model.width <= plan.top and (plan.wants("shap") or plan.wants("separability")):
+            yield (
+                f"{model.name} has only {counted(model.width, 'dimension')}, so its top {plan.top} "
+                "are all of them. Lower --top to give the SHAP overlap a meaning."
+            )
+        if model.name in ("baseline/features", "baseline/delineator") and plan.wants("readouts"):
+            yield (
+                f"{model.name} comes from the analyser that measures the read-outs' intervals, "
+                "which flatters it there."
+            )
+
+
+def about_signals(
+    items: pd.DataFrame, common: Format | None, encoders: Mapping[str, EncoderBackend]
+) -> Iterator[str]:
+    """`items` are the usable ones."""
+    if common is None:
+        if items["rate"].nunique() > 1:
+            yield "The records differ in sampling rate, which a model may use in place of the ECG."
+    else:
+        short = int((items["duration_s"] < common.duration_s).sum())
+        yield (
+            f"Padding was stripped, and records were brought to {common.rate:g} Hz and their first "
+            f"{common.duration_s:.3g} s{f' ({short:,} are shorter)' if short else ''}, so that "
+            "file formats do not tell the datasets apart (--no-equalise turns this off)."
+        )
+        if stored := [name for name, encoder in encoders.items() if not encoder.reads_signal]:
+            yield f"{', '.join(stored)}: stored embeddings cannot be equalised in that way."
+    datasets = items.groupby("dataset", sort=False)
+    if datasets["leads"].agg(lambda leads: leads.mode()[0]).nunique() > 1:
+        yield "The datasets have different leads, which alone can tell them apart."
+    sizes = datasets["amplitude_mv"].median()
+    if sizes.max() > _SUSPECT_AMPLITUDE_RATIO * sizes.min():
+        yield (
+            f"A typical lead spans {sizes.max():.2g} mV in {sizes.idxmax()} and {sizes.min():.2g} "
+            f"mV in {sizes.idxmin()}. Check their units: amplitude alone can tell them apart."
+        )
+    if repeats := items.loc[items["signal"].duplicated(), "item"].tolist():
+        yield (
+            f"The signal of another record is repeated in {counted(len(repeats), 'record')} "
+            f"({some_of(repeats, 3)}). Copies are never split between training and test."
+        )
+
+
+def about_sampling(subsets: Sequence[Subset], plan: Plan) -> Iterator[str]:
+    """`subsets` are the largest of each dataset and label."""
+    for label in plan.labels:
+        sizes = sorted(len(subset.rows) for subset in subsets if subset.label == label)
+        most_compared = max(sizes[-1:] + [2 * size for size in sizes[-2:-1]], default=0)
+        if plan.wants("separability") and most_compared > MOST_COMPARED:
+            yield f"{label}: each separability score uses a sample of {MOST_COMPARED:,} records."
+        if plan.map != "none" and sizes and sizes[-1] * len(sizes) > MOST_POINTS:
+            yield f"{label}: the maps show a sample of at most {MOST_POINTS:,} records."
+
+
+def about_ptbxl(items: pd.DataFrame) -> Iterator[str]:
+    """`items` are those of the PTB-XL table."""
+    for name, own in items.groupby("dataset", sort=False):
+        if (tested := int((own["fold"] == TEST_FOLD).sum())) < _PUBLISHED_TEST_RECORDS:
+            yield (
+                f"{name}: the PTB-XL table rests on {len(own):,} records, {tested:,} of the "
+                f"{_PUBLISHED_TEST_RECORDS:,} in fold 10, so it differs from published ones."
+            )
+
+
+def about_skips(skipped: Sequence[Skip], plan: Plan) -> Iterator[str]:
+    """A line for each skip that leaves out something that was asked for, and one for the rest."""
+    minor = 0
+    for skip in skipped:
+        if skip.part in ("subgroups", "readouts") or ("size" in skip.by and not plan.sizes):
+            minor += 1
+        else:
+            yield f"Skipped {skip}."
+    if minor:
+        yield (
+            f"Too few records for {minor:,} of the sizes, subgroups and read-outs; the report and "
+            "outline.json give each reason."
+        )
+
+
+def _parts_of(label: str) -> list[str]:
+    """The narrower labels that a label takes in."""
+    codes = {name: set(entry.scp.split()) for name, entry in VOCABULARY.items()}
+    return [name for name, own in codes.items() if own and own < codes.get(label, set())]
+
+
+def _has_cases(dataset: Dataset, label: str) -> bool:
+    return label in dataset.label_names and bool(dataset.label(label).any())

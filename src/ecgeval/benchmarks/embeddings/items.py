@@ -1,0 +1,102 @@
+"""Drawing the records that a run needs, so that a large dataset is not embedded whole."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ecgeval.benchmarks.embeddings import ptbxl
+from ecgeval.benchmarks.embeddings.plan import Plan
+from ecgeval.benchmarks.embeddings.signals import Survey, survey
+from ecgeval.datasets.dataset import Dataset
+from ecgeval.datasets.record import Record
+from ecgeval.parallel import Workers, spread
+from ecgeval.probes.folds import linked_groups
+from ecgeval.support.errors import EcgevalError, Failure
+from ecgeval.support.files import seed_for
+from ecgeval.support.progress import track
+
+# Drawn beyond the need, to stand in for records that fail.
+_SPARE_SHARE, _SPARE_RECORDS = 0.05, 10
+# Sources whose patient ids mean the same in every dataset that is cut from them.
+_PUBLIC_SOURCES = ("ptbxl", "code15", "mimic_iv_ecg", "ludb")
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """`items` has a row for each of `records`; each dataset's rows are in a seeded random order."""
+
+    items: pd.DataFrame
+    records: list[Record]
+
+
+def label_column(label: str) -> str:
+    return f"label:{label}"
+
+
+def draw(datasets: Mapping[str, Dataset], plan: Plan) -> Drawn:
+    """The records that the subsets, the read-outs and the PTB-XL table need."""
+    tables, records = [], []
+    for name, dataset in datasets.items():
+        table = dataset.table[["id", "sex", "age", "fold"]]
+        for label in plan.labels:
+            table[label_column(label)] = _label(dataset, label, datasets).array
+        order = np.random.default_rng(seed_for(plan.seed, "order")).permutation(len(table))
+        table = table.iloc[order]
+        table["for_readouts"] = np.arange(len(table)) < plan.read_out_records
+        table["for_probes"] = _for_probes(table, plan)
+        table["for_ptbxl"] = plan.wants("ptbxl") and ptbxl.has_its_folds(dataset)
+        table = table[table["for_readouts"] | table["for_probes"] | table["for_ptbxl"]]
+        by_id = {record.id: record for record in dataset.subset(table["id"])}
+        records += [by_id[id] for id in table["id"]]
+        tables.append(table.assign(dataset=name, item=[f"{name}/{id}" for id in table["id"]]))
+    items = pd.concat(tables, ignore_index=True)
+    return Drawn(items.assign(patient=[record.patient for record in records]), records)
+
+
+def surveyed(drawn: Drawn, workers: Workers) -> tuple[Drawn, list[Failure]]:
+    """With the columns of `Survey` (empty for an unreadable record) and `group`."""
+    readings = spread(survey, drawn.records, workers, chunk_size=128)
+    outcomes = list(track(readings, "Reading", len(drawn.records)))
+    failures = [
+        Failure(item, outcome)
+        for item, outcome in zip(drawn.items["item"], outcomes, strict=True)
+        if isinstance(outcome, str)
+    ]
+    found = {row: outcome for row, outcome in enumerate(outcomes) if not isinstance(outcome, str)}
+    items = drawn.items.join(pd.DataFrame(found.values(), list(found), list(Survey._fields)))
+    patients = [
+        (record.source if record.source in _PUBLIC_SOURCES else (dataset,), record.patient)
+        for dataset, record in zip(items["dataset"], drawn.records, strict=True)
+    ]
+    signals = [found[row].signal if row in found else row for row in range(len(items))]
+    return Drawn(items.assign(group=linked_groups(patients, signals)), drawn.records), failures
+
+
+def _label(dataset: Dataset, label: str, datasets: Mapping[str, Dataset]) -> "pd.Series[bool]":
+    """A label that only other datasets know is unknown here. One that none knows is refused."""
+    try:
+        return dataset.label(label)
+    except EcgevalError:
+        known = (name for other in datasets.values() for name in other.label_names)
+        if label.casefold() not in map(str.casefold, known):
+            raise
+        return pd.Series(pd.NA, index=range(len(dataset)), dtype="boolean")
+
+
+def _for_probes(table: pd.DataFrame, plan: Plan) -> np.ndarray:
+    wanted = np.zeros(len(table), dtype=bool)
+    for label in plan.labels:
+        classes = class_rows(table[label_column(label)])
+        available = 2 * min(map(len, classes))
+        if fitting := [size for size in plan.sizes_for(available) if size <= available]:
+            for rows in classes:
+                wanted[rows[: round(max(fitting) / 2 * (1 + _SPARE_SHARE)) + _SPARE_RECORDS]] = True
+    return wanted
+
+
+def class_rows(label: "pd.Series[bool]") -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the positives, and of the negatives."""
+    values = label.to_numpy(float, na_value=np.nan)
+    return np.flatnonzero(values == 1), np.flatnonzero(values == 0)

@@ -1,0 +1,128 @@
+"""The usual PTB-XL table: a multi-label linear probe on the dataset's own folds.
+
+It is trained on folds 1 to 8, tuned on fold 9 and tested on fold 10, at natural prevalence. As in
+the dataset's own benchmark, a task uses the records that have at least one of its statements.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ecgeval.benchmarks.embeddings.cells import Cell, Embeddings, Tables
+from ecgeval.benchmarks.embeddings.store import Skip
+from ecgeval.datasets.dataset import Dataset
+from ecgeval.datasets.record import Record
+from ecgeval.datasets.vocabulary import VOCABULARY
+from ecgeval.probes.protocol import Examples
+
+VALIDATION_FOLD, TEST_FOLD = 9, 10
+_FEWEST_IN_A_SPLIT = 20
+
+_SUPERCLASSES = {name.upper(): VOCABULARY[name].scp for name in ("norm", "mi", "sttc", "cd", "hyp")}
+_DIAGNOSTIC = " ".join(_SUPERCLASSES.values())
+_FORM = (
+    "NDT NST_ DIG LNGQT ABQRS PVC STD_ VCLVH QWAVE LOWT NT_ PAC LPR INVT LVOLT HVOLT TAB_ STE_ "
+    "PRC(S)"
+)
+_RHYTHM = "SR AFIB STACH SARRH SBRAD PACE SVARR BIGU AFLT SVTAC PSVT TRIGU"
+# The other subclasses hold one statement each, and have its name.
+_JOINT_SUBCLASSES = {
+    "STTC": "NDT DIG LNGQT ANEUR EL",
+    "IMI": "IMI ILMI IPLMI IPMI INJIN INJIL",
+    "AMI": "ASMI AMI ALMI INJAS INJAL INJLA",
+    "ISCA": "ISCAL ISCAS ISCLA ISCAN",
+    "ISCI": "ISCIN ISCIL",
+    "LAFB/LPFB": "LAFB LPFB",
+    "_AVB": "1AVB 2AVB 3AVB",
+}
+
+
+def _each(statements: str, besides: str = "") -> dict[str, str]:
+    return {name: name for name in statements.split() if name not in besides.split()}
+
+
+#: For each task, its labels and the statements that each stands for.
+TASKS: Mapping[str, Mapping[str, str]] = {
+    "all": _each(f"{_DIAGNOSTIC} {_FORM} {_RHYTHM}"),
+    "diagnostic": _each(_DIAGNOSTIC),
+    "subclass": _JOINT_SUBCLASSES | _each(_DIAGNOSTIC, " ".join(_JOINT_SUBCLASSES.values())),
+    "superclass": _SUPERCLASSES,
+    "form": _each(_FORM),
+    "rhythm": _each(_RHYTHM),
+}
+
+
+def has_its_folds(dataset: Dataset) -> bool:
+    """Whether it is PTB-XL with records to train, tune and test on."""
+    return dataset.kind == "ptbxl" and not _shortage(dataset.table["fold"].dropna())
+
+
+def tasks(
+    name: str, dataset: Dataset, items: pd.DataFrame, records: Sequence[Record]
+) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame] | Skip]:
+    """Each task's name, rows and truth, for the labels that both training and test can judge."""
+    if dataset.kind != "ptbxl":
+        return
+    if reason := _shortage(dataset.table["fold"].dropna()):
+        yield Skip(part="ptbxl", by={"dataset": name}, reason=reason)
+        return
+    items = items[items["dataset"] == name].dropna(subset="fold")
+    # The published folds keep patients apart, but know nothing of repeated signals.
+    split = items["fold"].clip(lower=VALIDATION_FOLD - 1)
+    items = items[split == split.groupby(items["group"]).transform("max")]
+    codes = [set(records[row].codes) for row in items.index]
+    for task, labels in TASKS.items():
+        members = {label: statements.split() for label, statements in labels.items()}
+        truth = pd.DataFrame(
+            {label: [not own.isdisjoint(of) for own in codes] for label, of in members.items()},
+            items.index,
+            dtype=bool,
+        )
+        truth = truth[truth.any(axis=1)]
+        rows = items.loc[truth.index, ["item", "fold"]]
+        train, _, test = _splits(rows["fold"])
+        truth = truth.loc[:, (truth[train].nunique() == 2) & (truth[test].nunique() == 2)]
+        if reason := _shortage(rows["fold"]) or ("too few positives" if truth.empty else None):
+            yield Skip(part="ptbxl", by={"dataset": name, "label": task}, reason=reason)
+        else:
+            yield task, rows, truth
+
+
+def ptbxl_cell(
+    embeddings: Embeddings, name: str, task: str, rows: pd.DataFrame, truth: pd.DataFrame
+) -> Cell:
+    by = {"model": embeddings.model, "dataset": name, "label": task}
+    return Cell(("ptbxl",), by, partial(_tested, embeddings, rows, truth))
+
+
+def _splits(folds: "pd.Series[int]") -> list[np.ndarray]:
+    numbers = folds.to_numpy(int)
+    return [numbers < VALIDATION_FOLD, numbers == VALIDATION_FOLD, numbers == TEST_FOLD]
+
+
+def _shortage(folds: "pd.Series[int]") -> str | None:
+    for name, rows in zip(("folds 1 to 8", "fold 9", "fold 10"), _splits(folds), strict=True):
+        if rows.sum() < _FEWEST_IN_A_SPLIT:
+            return (
+                f"too few records in {name} ({rows.sum()}, where {_FEWEST_IN_A_SPLIT} are needed)"
+            )
+    return None
+
+
+def _tested(embeddings: Embeddings, rows: pd.DataFrame, truth: pd.DataFrame) -> Tables:
+    from ecgeval.probes.multilabel import multilabel_log_odds
+
+    splits = _splits(rows["fold"])
+    train, validation, test = (
+        Examples(embeddings.of(rows[split]), truth[split].to_numpy()) for split in splits
+    )
+    log_odds = multilabel_log_odds(train, validation, test.vectors)
+    outputs = {
+        "statement": np.tile(truth.columns, len(log_odds)),
+        "item": np.repeat(rows.loc[splits[-1], "item"].to_numpy(), truth.shape[1]),
+        "truth": test.truth.ravel(),
+        "log_odds": log_odds.ravel(),
+    }
+    return {"ptbxl": pd.DataFrame(outputs)}

@@ -1,0 +1,226 @@
+"""The run folder of the embedding benchmark. The scores and the report read nothing else.
+
+An item is a record, named `DATASET/ID`.
+
+- `outline.json`: what was run, and what was skipped and why.
+- `items.parquet`: a row for each record that was drawn.
+- `embeddings/`: a matrix for each model, in the order of the items, with NaN where there is none.
+- A folder of Parquet files for each of `TABLES`, with a file for each finished cell.
+- `paired.parquet`: differences between models. `ecgs.npz`: small copies of some map points' ECGs.
+"""
+
+import io
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ValidationError
+
+from ecgeval.ecg.value import Ecg
+from ecgeval.results.run_folder import RunFolder
+from ecgeval.support.errors import EcgevalError, Failure
+from ecgeval.support.files import digest, safe_name, write_file
+from ecgeval.support.json_files import read_json
+from ecgeval.support.tables import write_table
+
+BENCHMARK = "embeddings"
+#: Stands between the names of the datasets that a score compares.
+AND = " & "
+
+#: The columns of each table.
+TABLES = {
+    # Out-of-fold outputs, and the setting (as JSON) that each fold chose.
+    "predictions": "model dataset label size probe item truth probability fold setting",
+    # Mean absolute SHAP values at each dataset's largest size. `rank` starts at 1.
+    "importance": "model dataset label probe dimension importance rank varies",
+    # Trained on `source`, tested on `dataset`.
+    "transfer": "model source dataset label probe item truth probability",
+    # Out-of-fold outputs of a logistic probe that was given only `size` labelled records.
+    "efficiency": "model dataset label size item truth probability",
+    # The dimensions of the `selected` space for each half of the records, chosen on the other.
+    "selection": "model label half dimension",
+    # What each point adds to the three scores. `level` says what `side` is: label or dataset.
+    "separability": "model label level dataset space half item side agreement position distance "
+    "cluster",
+    "maps": "model label space item truth x y",
+    # `label` is a key of `READ_OUTS`.
+    "readouts": "model dataset label item truth prediction",
+    # `label` is one of PTB-XL's tasks.
+    "ptbxl": "model dataset label statement item truth log_odds",
+}
+
+#: What is read linearly from the embeddings: its name for people, and its unit.
+READ_OUTS = {
+    "heart_rate_bpm": ("heart rate", "bpm"),
+    "pr_ms": ("PR", "ms"),
+    "qrs_ms": ("QRS", "ms"),
+    "qt_ms": ("QT", "ms"),
+    "axis_deg": ("axis", "°"),
+    "age": ("age", "years"),
+    "sex": ("sex", ""),
+}
+
+_MICROVOLTS = 1000
+
+
+class Skip(BaseModel):
+    """Something that was not scored. `by` holds the keys that its scores would have had."""
+
+    part: str
+    by: dict[str, str | int]
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.part} for {', '.join(map(str, self.by.values()))}: {self.reason}"
+
+
+class ModelOutline(BaseModel):
+    name: str
+    width: int
+    #: The datasets of this run that it was pretrained on.
+    has_seen: list[str]
+
+
+class DatasetOutline(BaseModel):
+    name: str
+    kind: str
+    records: int
+    used: int
+
+
+class Outline(BaseModel):
+    """What a finished run holds.
+
+    Attributes:
+        probes: The first is the one behind headlines, subgroups and paired tests.
+        top: How many leading dimensions are compared and selected.
+        map: `umap`, `tsne`, `pca` or `none`.
+        meanings: For each label, the ways in which it differs between the datasets.
+    """
+
+    format: Literal[1] = 1
+    models: list[ModelOutline]
+    datasets: list[DatasetOutline]
+    labels: list[str]
+    probes: list[str]
+    preset: str
+    top: int
+    map: str
+    meanings: dict[str, list[str]]
+    skipped: list[Skip]
+    notes: list[str]
+    failures: list[Failure]
+
+
+class Store:
+    def __init__(self, run: RunFolder) -> None:
+        self.run = run
+        self.path = run.path
+
+    @cached_property
+    def outline(self) -> Outline:
+        file = self.path / "outline.json"
+        if not file.exists():
+            raise EcgevalError(
+                "is not finished", source=self.path, cure="Run its command again to finish it."
+            )
+        try:
+            return Outline.model_validate(read_json(file))
+        except ValidationError as error:
+            raise EcgevalError(
+                "is damaged", source=file, cure="Run its command again to rewrite it."
+            ) from error
+
+    def write_outline(self, outline: Outline) -> None:
+        write_file(self.path / "outline.json", outline.model_dump_json(indent=1) + "\n")
+        self.outline = outline
+
+    def has_embeddings(self) -> bool:
+        return (self.path / "embeddings").is_dir() and any((self.path / "embeddings").iterdir())
+
+    def has_items(self) -> bool:
+        return (self.path / "items.parquet").exists()
+
+    def items(self) -> pd.DataFrame:
+        """By item: dataset, id, patient, sex, age, `label:NAME` for each label, and more.
+
+        `group` joins the records of one patient and those with one signal.
+        """
+        return _read(self.path / "items.parquet").set_index("item")
+
+    def write_items(self, items: pd.DataFrame) -> None:
+        write_table(items, self.path / "items.parquet")
+
+    def embeddings_file(self, model: str, *, as_recorded: bool = False) -> Path:
+        # The hash keeps apart two names that differ only in case, on disks that ignore case.
+        name = f"{safe_name(model.replace('/', '-'))}-{digest(model)[:6]}"
+        return self.path.absolute() / "embeddings" / f"{name}{'.as-recorded' * as_recorded}.npy"
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of `TABLES`. It has no rows if that part was not run."""
+        parts = [_read(file) for file in sorted((self.path / name).glob("*.parquet"))]
+        if not parts:
+            return pd.DataFrame(columns=TABLES[name].split())
+        return pd.concat(parts, ignore_index=True)
+
+    def has_cell(self, key: str, tables: Collection[str]) -> bool:
+        return all((self.path / name / f"{key}.parquet").exists() for name in tables)
+
+    def write_cell(self, key: str, tables: Mapping[str, pd.DataFrame]) -> None:
+        for name, rows in tables.items():
+            write_table(rows[TABLES[name].split()], self.path / name / f"{key}.parquet")
+
+    def keep_only_cells_of(self, prefix: str) -> None:
+        """Remove cells that rest on other records, and the outline that counted them."""
+        files = (file for name in TABLES for file in (self.path / name).glob("*.parquet"))
+        if stale := [file for file in files if not file.name.startswith(prefix)]:
+            for file in (self.path / "outline.json", *stale):
+                file.unlink(missing_ok=True)
+
+    def paired(self) -> pd.DataFrame:
+        """metric, model, versus, other keys of `by`, difference, low, high, n, p and p_holm."""
+        return _read(self.path / "paired.parquet")
+
+    def write_paired(self, tests: pd.DataFrame) -> None:
+        write_table(tests, self.path / "paired.parquet")
+
+    def ecgs(self) -> dict[str, Ecg]:
+        """By item: a few leads of a bounded sample of the maps' points."""
+        file = self.path / "ecgs.npz"
+        if not file.exists():
+            return {}
+        with np.load(file) as content:
+            items, leads, rate = content["items"].tolist(), content["leads"], float(content["rate"])
+            return {
+                item: Ecg(content[f"s{at}"] / _MICROVOLTS, rate, str(leads[at]).split("\t"), item)
+                for at, item in enumerate(items)
+            }
+
+    def write_ecgs(self, ecgs: Sequence[Ecg]) -> None:
+        """They share one rate, and their ids are items."""
+        signals = {
+            f"s{at}": np.round(ecg.signal * _MICROVOLTS).clip(-32767, 32767).astype(np.int16)
+            for at, ecg in enumerate(ecgs)
+        }
+        content = io.BytesIO()
+        np.savez_compressed(
+            content,
+            allow_pickle=False,
+            items=[ecg.id for ecg in ecgs],
+            leads=["\t".join(ecg.leads) for ecg in ecgs],
+            rate=ecgs[0].rate,
+            **signals,
+        )
+        write_file(self.path / "ecgs.npz", content.getvalue())
+
+
+def _read(file: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(file)
+    except (ValueError, OSError) as error:
+        raise EcgevalError(
+            "is missing or damaged", source=file, cure="Delete it and run its command again."
+        ) from error

@@ -1,0 +1,85 @@
+"""The few tables that the terminal shows. The report has everything."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ecgeval.benchmarks.embeddings.store import Outline, Store
+from ecgeval.results.run_folder import RunFolder
+from ecgeval.results.scores import Score, Scores
+
+_SEPARABILITY = {
+    "label_knn": "label kNN",
+    "label_ari": "label ARI",
+    "dataset_knn": "dataset kNN",
+    "dataset_ari": "dataset ARI",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[object]]
+
+
+def summary(scores: Scores, folder: Path) -> list[Table]:
+    outline = Store(RunFolder.open(folder)).outline
+    tables = (_probes(scores, outline), _separability(scores), _ptbxl(scores))
+    return [table for table in tables if table.rows]
+
+
+def _probes(scores: Scores, outline: Outline) -> Table:
+    probe = outline.probes[0]
+    seen = {(model.name, dataset) for model in outline.models for dataset in model.has_seen}
+    # Scores come by rising size, so the last of each cell stays.
+    largest = {
+        (score.by["model"], score.by["label"], score.by["dataset"]): score
+        for score in _of(scores, "f1")
+        if score.by.get("probe") == probe
+    }
+    rows: list[list[object]] = [
+        [
+            model,
+            label,
+            f"{dataset}{'*' * ((model, dataset) in seen)}",
+            f"{f1.n:,}",
+            _with_interval(f1),
+            f"{scores.get('auroc', **f1.by).value:.2f}",
+        ]
+        for (model, label, dataset), f1 in largest.items()
+    ]
+    flag = "; * seen in training" if any((m, d) in seen for m, _, d in largest) else ""
+    title = f"The {probe} probe on the largest balanced subsets (chance 0.5{flag})"
+    return Table(title, ["model", "label", "dataset", "size", "F1 (95%)", "AUROC"], rows)
+
+
+def _separability(scores: Scores) -> Table:
+    cells: dict[tuple[object, ...], dict[str, str]] = {}
+    for score in _of(scores, *_SEPARABILITY):
+        if score.by.get("space") == "full" and "dataset" not in score.by:
+            key = (score.by["model"], score.by["label"])
+            cells.setdefault(key, {})[score.metric] = f"{score.value:z.2f}"
+    shown: Sequence[str] = [m for m in _SEPARABILITY if any(m in row for row in cells.values())]
+    return Table(
+        "Whole vectors: high by label and low by dataset is good (chance: kNN 0.5, ARI 0)",
+        ["model", "label", *(_SEPARABILITY[metric] for metric in shown)],
+        [[*key, *map(values.get, shown)] for key, values in cells.items()],
+    )
+
+
+def _ptbxl(scores: Scores) -> Table:
+    rows: list[list[object]] = [
+        [score.by["model"], score.by["label"], _with_interval(score)]
+        for score in _of(scores, "ptbxl_macro_auroc")
+        if score.by["label"] in ("all", "superclass")
+    ]
+    return Table("PTB-XL, fold 10", ["model", "task", "macro AUROC (95%)"], rows)
+
+
+def _of(scores: Scores, *metrics: str) -> Iterator[Score]:
+    return (score for score in scores.scores if score.metric in metrics)
+
+
+def _with_interval(score: Score) -> str:
+    interval = "" if score.low is None else f" ({score.low:.2f} to {score.high:.2f})"
+    return f"{score.value:.2f}{interval}"
