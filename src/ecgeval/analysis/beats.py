@@ -165,7 +165,7 @@ def _detrended(stretches: Floats) -> Floats:
 
 
 def _levelled(signal: Floats, onsets: Ints) -> Floats:
-    """Less a smooth curve through the levels before the QRS, which leaves ST segments undistorted."""
+    """Less a smooth curve through the levels before the QRS. A filter would distort ST."""
     from scipy.interpolate import CubicSpline
 
     levels = baseline_levels(signal, onsets)

@@ -300,7 +300,7 @@ _CONDUCTION = (
     _in_leads(
         "mono_lat",
         "A wholly upright QRS with no Q wave in I, aVL and V6",
-        "a wholly upright QRS, with no Q wave and no S wave",
+        "an upright QRS with no Q wave or S wave to speak of",
         ("I", "aVL", "V6"),
         2,
     ),
@@ -490,7 +490,7 @@ _ISCHEMIA = tuple(
             "an inverted T wave deeper than {threshold} mV",
             leads,
             2,
-            scale=(0.08, "mV", 0.03),
+            scale=(0.07, "mV", 0.03),
             target="T",
         ),
     )

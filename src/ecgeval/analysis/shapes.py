@@ -15,6 +15,8 @@ SMALLEST_NOTCH_MV = 0.02
 
 _ON_THE_BASELINE_MV = 0.012
 _BASELINE_SAMPLES = 8
+# The agreed boundaries are the median lead's. In some leads the QRS reaches this much further.
+_EARLIER_SAMPLES, _LATER_SAMPLES = 2, 5
 _ST_SAMPLES = 30
 _LONGEST_QRS_SAMPLES = 160
 _BEATS_AT_ONCE = 128
@@ -29,6 +31,7 @@ class Shapes:
     for a wave that is absent. A QS complex is a Q with no R.
 
     Attributes:
+        q_ms: From the start of the QRS to the end of Q.
         r2_mv: The size of R′, and `r2_ms` its duration.
         up_mv: How far the QRS reaches above the baseline, whichever wave does so.
         down_mv: How far it reaches below.
@@ -90,11 +93,13 @@ def measure_shapes(signal: Floats, qrs: Ints, t: Ints) -> Shapes:
 
 def baseline_levels(signal: Floats, onsets: Ints) -> Floats:
     """Beats × leads: the level just before each QRS."""
-    return np.asarray(windows(signal, onsets - _BASELINE_SAMPLES + 1, _BASELINE_SAMPLES).mean(-1))
+    starts = onsets - _EARLIER_SAMPLES - _BASELINE_SAMPLES + 1
+    return np.asarray(windows(signal, starts, _BASELINE_SAMPLES).mean(axis=-1))
 
 
 def _measure(signal: Floats, qrs: Ints, t: Ints) -> dict[str, Floats]:
     level = baseline_levels(signal, qrs[:, 0])
+    qrs = qrs + np.array([-_EARLIER_SAMPLES, _LATER_SAMPLES])
     lengths = np.clip(qrs[:, 1] - qrs[:, 0], 1, _LONGEST_QRS_SAMPLES) + 1
     complexes = _cut(signal, qrs[:, 0], lengths, level)
     whole = ~np.isnan(complexes).any(axis=-1)
@@ -133,6 +138,8 @@ def _deflections(complexes: Floats, lengths: Ints) -> dict[str, Floats]:
         is_st = (slot >= _S) & (end_slot == slot) & (peak - end_size < SMALLEST_WAVE_MV)
         measured[f"{name}_mv"] = peak * ~is_st
         measured[f"{name}_ms"] = inside.sum(axis=-1) * MS_PER_SAMPLE * ~is_st
+    q_end = ((slots == _Q) * np.arange(1, slots.shape[-1] + 1, dtype=np.int16)).max(axis=-1)
+    measured["q_ms"] = q_end * MS_PER_SAMPLE
     peak_ms = complexes.argmax(axis=-1) * MS_PER_SAMPLE
     measured["r_peak_ms"] = np.where(measured["r_mv"] > 0, peak_ms, np.nan)
     measured["notch_mv"] = np.maximum(*(_deepest_dip(size, slots == slot) for slot in (_R, _R2)))
@@ -169,12 +176,13 @@ def _deepest_dip(size: Floats, inside: Flags) -> Floats:
 
 
 def _t_peaks(signal: Floats, t: Ints, level: Floats) -> Floats:
-    """The level where T is furthest from the line between its ends, so that ST shifts do not count."""
+    """T's highest level, or its lowest if it sags between its ends, wherever ST puts those."""
     lengths = np.maximum(t[:, 1] - t[:, 0], 1) + 1
     waves = _cut(signal, t[:, 0], lengths, level)
     last = (lengths - 1)[:, None, None]
     progress = (np.arange(waves.shape[-1]) / last).astype(np.float32)
     first, final = waves[..., :1], np.take_along_axis(waves, last, -1)
-    bulge = np.abs(waves - first - (final - first) * progress) * (progress <= 1)
-    peaks = np.take_along_axis(waves, bulge.argmax(axis=-1)[..., None], -1)[..., 0]
+    bulge = (waves - first - (final - first) * progress) * (progress <= 1)
+    direction = np.sign(bulge.max(axis=-1) + bulge.min(axis=-1))
+    peaks = direction * (waves * direction[..., None]).max(axis=-1)
     return np.where((t[:, 1] > t[:, 0])[:, None], peaks, np.nan)

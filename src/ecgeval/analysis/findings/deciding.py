@@ -45,7 +45,7 @@ def decide(
 
 
 def decide_by_leads(name: str, values: Floats, record: Measured) -> Finding:
-    """From a value for each of the criterion's leads. An unmeasured one matters if it could decide."""
+    """From a value for each candidate lead. An unmeasured one matters only if it could decide."""
     criterion = CRITERIA[name]
     by_lead = {
         lead: value

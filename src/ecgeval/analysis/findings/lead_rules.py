@@ -24,30 +24,39 @@ def _has(size_mv: Floats) -> Floats:
     return past(size_mv, SMALLEST_WAVE_MV * 0.99, _MV)
 
 
-def _lacks(size_mv: Floats, beside_mv: Floats) -> Floats:
+def _lacks(size_mv: Floats, main_mv: Floats, share: float) -> Floats:
     """Absent, or too small to matter beside the main wave."""
-    return -past(size_mv, np.maximum(0.04, 0.08 * beside_mv), _MV)
+    return -past(size_mv, np.maximum(0.05, share * main_mv), _MV)
+
+
+def _peak_ms(s: Shapes) -> Floats:
+    return np.where(s.r_mv == 0, 0, s.r_peak_ms)
 
 
 def upright(s: Shapes) -> Floats:
-    return all_of(_lacks(s.q_mv, 0 * s.up_mv), _lacks(s.s_mv, s.up_mv), past(s.up_mv, 0.1, _MV))
+    no_q = _lacks(s.q_mv, s.up_mv, 0.1)
+    # A bundle branch block lowers ST, and the part of the dip that stays is no S wave.
+    no_s = _lacks(s.s_mv + np.minimum(s.j_mv, 0), s.up_mv, 0.3)
+    return all_of(no_q, no_s, past(s.up_mv, 0.1, _MV))
 
 
 def notched(s: Shapes) -> Floats:
-    return past(s.notch_mv, SMALLEST_NOTCH_MV, 0.015)
+    return past(s.notch_mv, SMALLEST_NOTCH_MV, 0.012)
 
 
 def late_peak(s: Shapes) -> Floats:
-    return all_of(upright(s), past(np.where(s.r_mv == 0, 0, s.r_peak_ms), 55, _MS))
+    return all_of(upright(s), past(_peak_ms(s), 55, _MS))
 
 
 def second_r(s: Shapes) -> Floats:
-    return _has(s.r2_mv)
+    """An R′ after an S, or after a deep dip that stays above the baseline."""
+    after_s = all_of(past(s.r2_mv, 0.05, _MV), past(s.r2_ms, 14, _MS))
+    return any_of(after_s, all_of(past(s.notch_mv, 0.05, _MV), past(s.up_mv, s.down_mv, _MV)))
 
 
 def broad_r(s: Shapes) -> Floats:
-    peak_ms = np.where(s.r_mv == 0, 0, s.r_peak_ms)
-    return any_of(q_r(s), all_of(upright(s), past(s.r_ms, 100, _MS), past(peak_ms, 55, _MS)))
+    single = all_of(upright(s), past(s.r_ms, 90, _MS), past(_peak_ms(s), 55, _MS))
+    return any_of(q_r(s), single)
 
 
 def slurred_s(s: Shapes) -> Floats:
@@ -59,18 +68,22 @@ def q_r(s: Shapes) -> Floats:
 
 
 def r_s(s: Shapes) -> Floats:
-    return all_of(_has(s.r_mv), past(s.s_mv, s.r_mv, 0.05), _lacks(s.q_mv, s.s_mv))
+    no_q = _lacks(s.q_mv, s.s_mv, 0.15)
+    return all_of(past(s.r_mv, 0.05, _MV), past(s.s_mv, s.r_mv, 0.05), no_q)
 
 
 def strain(s: Shapes) -> Floats:
-    return all_of(past(-s.j_mv, 0.04, _MV), past(-s.t_mv, 0.08, 0.03))
+    return all_of(past(-s.st_mv, 0.05, _MV), past(-s.t_mv, 0.1, 0.03))
 
 
 def _infarct_q(s: Shapes, deeper_than_mv: Floats | float) -> Floats:
-    qs = all_of(past(s.q_mv, 0.1, _MV), -_has(s.r_mv))
-    tiny_r = all_of(-past(s.up_mv, 0.1, _MV), past(s.down_mv, 0.3, 0.05))
-    broad_q = all_of(past(s.q_ms, 30, _MS), past(s.q_mv, deeper_than_mv, _MV))
-    return any_of(qs, tiny_r, broad_q)
+    """A QS, a deep S after a tiny r, or a broad and deep Q."""
+    tiny_mv = np.clip(s.down_mv / 9, 0.1, 0.2)
+    qs = all_of(-past(s.r_mv, tiny_mv, _MV), past(s.down_mv, np.maximum(3 * s.up_mv, 0.1), 0.04))
+    broad_q = all_of(past(s.q_ms, 30, _MS), past(s.q_mv, np.maximum(deeper_than_mv, 0.075), _MV))
+    # A blip before a Q makes an S of it.
+    hidden_q = all_of(-past(s.r_mv, 0.05, _MV), past(s.s_mv, np.maximum(s.r2_mv / 5, 0.15), _MV))
+    return any_of(qs, broad_q, hidden_q)
 
 
 def _depression(name: str) -> Rule:
