@@ -31,7 +31,7 @@ def delineate(ecg: Ecg, *, weights: Path = WEIGHTS) -> Delineation:
     fibrillation: list[float] = []
     last_end_s: dict[WaveKind, float] = {}
     for window in windows(ecg):
-        reading = run_network(window.signal, weights)
+        reading = run_network(window, weights)
         fibrillation += _fibrillation_in_core(window, reading)
         lists = [consensus, *(leads[lead] for lead in window.leads)]
         for kind, spans in _waves_in_core(window, reading):

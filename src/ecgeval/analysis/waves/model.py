@@ -4,7 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ecgeval.analysis.waves.preparation import Floats, network_input
+from ecgeval.analysis.waves.preparation import Floats, lead_numbers, network_input
+from ecgeval.analysis.waves.windows import Window
 from ecgeval.support.files import file_digest
 
 WEIGHTS = Path(__file__).with_name("delineator.onnx")
@@ -19,10 +20,10 @@ class Reading(NamedTuple):
     lead_tokens: Floats  # tokens × leads × channels
 
 
-def run_network(signal: Floats, weights: Path = WEIGHTS) -> Reading:
-    """`signal` is leads × samples at the network's rate, with no sample missing."""
-    reading = Reading(*_session(weights).run(None, {"leads": network_input(signal)}))
-    return reading._replace(waves=reading.waves[:, :, : signal.shape[1]])
+def run_network(window: Window, weights: Path = WEIGHTS) -> Reading:
+    inputs = {"leads": network_input(window.signal), "numbers": lead_numbers(window.leads)}
+    reading = Reading(*_session(weights).run(None, inputs))
+    return reading._replace(waves=reading.waves[:, :, : window.signal.shape[1]])
 
 
 @cache

@@ -1,9 +1,12 @@
 """What the network is fed. Training uses the same code."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ecgeval.analysis.waves.types import WaveKind
+from ecgeval.ecg.leads import STANDARD_LEADS
 
 RATE = 250
 """The network's samples a second."""
@@ -16,6 +19,9 @@ TOKEN = 64
 
 KINDS: tuple[WaveKind, ...] = ("P", "QRS", "T")
 """The order of the network's outputs."""
+
+OTHER_LEAD = len(STANDARD_LEADS)
+"""The number of any lead that is not one of the standard twelve."""
 
 _NOISE_FLOOR_MV = 0.02
 
@@ -39,6 +45,11 @@ def network_input(signal: Floats) -> Floats:
     channels /= scale[:, None, None]
     channels /= np.sqrt(1 + np.abs(channels))
     return channels
+
+
+def lead_numbers(leads: Sequence[str]) -> NDArray[np.int64]:
+    numbers = [STANDARD_LEADS.index(x) if x in STANDARD_LEADS else OTHER_LEAD for x in leads]
+    return np.array(numbers, np.int64)
 
 
 def moving_average(values: Floats, width: int) -> Floats:

@@ -23,6 +23,7 @@ _LONGEST_ST = 0.4 * RATE
 _LONGEST_PR = 0.45 * RATE
 _PR_TOLERANCE = 0.03 * RATE
 _PP_TOLERANCE = 0.12
+_EARLY, _WIDE = 0.92, 1.2  # times the usual RR interval and QRS duration
 _RHYTHM_BLOCKS = 10 * RATE // BLOCK
 
 
@@ -55,10 +56,12 @@ def select_waves(probabilities: Floats, fibrillation: Floats) -> list[Candidate]
     p, qrs, t = (_candidates(kind, row) for kind, row in zip(KINDS, probabilities, strict=True))
     qrs = _spaced([each for each in qrs if each.peak >= _LIKELY])
     fibrillating = moving_average(fibrillation, _RHYTHM_BLOCKS) >= _LIKELY
-    p = [each for each in p if not _is_within(each, qrs)]
+    t = _t_waves(t, qrs)
+    hiding = [(beat.start, beat.end) for beat in qrs] + _ventricular_ectopics(qrs, t)
+    p = [each for each in p if not any(start <= each.middle <= end for start, end in hiding)]
     organised = [each for each in p if not fibrillating[each.start // BLOCK]]
     certain = [each for each in p if each.peak >= _CERTAIN and each not in organised]
-    chosen = qrs + _t_waves(t, qrs) + _spaced(_p_waves(organised, qrs) + certain)
+    chosen = qrs + t + _spaced(_p_waves(organised, qrs) + certain)
     return sorted(chosen, key=lambda each: each.middle)
 
 
@@ -84,8 +87,19 @@ def _spaced(candidates: list[Candidate]) -> list[Candidate]:
     return kept
 
 
-def _is_within(wave: Candidate, qrs: list[Candidate]) -> bool:
-    return any(beat.start <= wave.middle <= beat.end for beat in qrs)
+def _ventricular_ectopics(qrs: list[Candidate], t: list[Candidate]) -> list[tuple[int, int]]:
+    """Early, wide beats, up to the end of their T waves. A P wave in there would be a guess."""
+    if len(qrs) < 3:
+        return []
+    intervals = np.diff([beat.start for beat in qrs])
+    early, wide = _EARLY * median(intervals), _WIDE * median(b.end - b.start for b in qrs)
+    return [
+        (beat.start, wave.end)
+        for beat, interval in zip(qrs[1:], intervals, strict=True)
+        if interval < early and beat.end - beat.start > wide
+        for wave in t
+        if 0 < wave.middle - beat.end < _LONGEST_ST
+    ]
 
 
 def _t_waves(candidates: list[Candidate], qrs: list[Candidate]) -> list[Candidate]:
@@ -95,7 +109,8 @@ def _t_waves(candidates: list[Candidate], qrs: list[Candidate]) -> list[Candidat
     for each in sorted(candidates, key=lambda each: each.weight):
         beat = bisect_left(middles, each.middle) - 1
         is_expected = beat >= 0 and each.start - qrs[beat].end < _LONGEST_ST
-        if (is_expected or each.peak >= _LIKELY) and not _is_within(each, qrs):
+        is_clear = not any(other.start <= each.middle <= other.end for other in qrs)
+        if is_clear and (is_expected or each.peak >= _LIKELY):
             best[beat] = each
     return list(best.values())
 

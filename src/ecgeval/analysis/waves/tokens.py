@@ -21,7 +21,7 @@ def inner_tokens(ecg: Ecg) -> Floats:
     """
     parts = []
     for window in windows(ecg):
-        _, _, shared, own = run_network(window.signal)
+        _, _, shared, own = run_network(window)
         by_lead = np.zeros((len(own), len(STANDARD_LEADS), own.shape[2]), np.float32)
         for row, lead in enumerate(window.leads):
             if lead in STANDARD_LEADS:
