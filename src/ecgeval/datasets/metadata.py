@@ -1,47 +1,58 @@
 """What the readers of public datasets share: their tables, and which files are there."""
 
-import io
+import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv
 
 from ecgeval.support.errors import EcgevalError
-from ecgeval.support.text import decode, encoding_of, read_bytes
+from ecgeval.support.text import decode, encoding_of
 
 _FETCH_AGAIN = "Download the table again."
+_BLOCK_BYTES = 4_000_000
 
 
 def read_metadata(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
     """Some columns of a dataset's own table, as text; an empty cell is `""`."""
-    import pyarrow as pa
-    from pyarrow import csv
+    return pd.concat(metadata_chunks(path, needed, optional), ignore_index=True)
 
-    content = read_bytes(path)
-    if not content.isascii() or encoding_of(content[:512]) != "utf-8":
-        content = decode(content).encode()
-    first_line = content[:65536].partition(b"\n")[0].decode(errors="replace")
+
+def metadata_chunks(
+    path: Path, needed: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[pd.DataFrame]:
+    """As `read_metadata`, a few megabytes at a time."""
+    with path.open("rb") as file:
+        head = file.read(_BLOCK_BYTES)
+    encoding = encoding_of(head).removesuffix("-sig")
+    first_line = decode(head[:4096]).partition("\n")[0]
     wanted = [*needed, *optional]
     try:
-        table = csv.read_csv(
-            io.BytesIO(content),
-            csv.ReadOptions(use_threads=False),
-            csv.ParseOptions(delimiter=max(",;\t", key=first_line.count), newlines_in_values=True),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()),
-                include_columns=wanted,
-                include_missing_columns=True,
-            ),
-        )
-    except pa.ArrowException as error:
+        with path.open("rb") as file:
+            reader = csv.open_csv(
+                file,
+                csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, encoding=encoding),
+                csv.ParseOptions(
+                    delimiter=max(",;\t", key=first_line.count), newlines_in_values=True
+                ),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    include_columns=wanted,
+                    include_missing_columns=True,
+                ),
+            )
+            for batch in itertools.chain([reader.schema.empty_table()], reader):
+                if absent := [name for name in needed if batch[name].null_count]:
+                    raise EcgevalError(f"has no column {absent[0]}", source=path, cure=_FETCH_AGAIN)
+                chunk = batch.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")).fillna("")
+                yield chunk[chunk[needed[0]] != ""]
+    except (pa.ArrowException, UnicodeError) as error:
         raise EcgevalError(f"is damaged ({error})", source=path, cure=_FETCH_AGAIN) from error
-    if absent := [name for name in needed if table[name].null_count]:
-        raise EcgevalError(f"has no column {absent[0]}", source=path, cure=_FETCH_AGAIN)
-    frame: pd.DataFrame = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
-    return frame.fillna("")
 
 
 def whole_numbers(column: "pd.Series[str]") -> "pd.Series[str]":

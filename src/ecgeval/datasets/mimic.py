@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ecgeval.datasets.listing import Listing, record_rows
-from ecgeval.datasets.metadata import read_metadata, wfdb_present
+from ecgeval.datasets.metadata import metadata_chunks, wfdb_present
 
 TABLE = "record_list.csv"
 REPORTS = "machine_measurements.csv"
@@ -20,17 +22,22 @@ _FILE = re.compile(r".*/p(\d{8})/s(\d{8})/\2\.hea")
 
 def list_mimic(root: Path) -> Listing:
     """Records by study id, with the machine's report. The dataset has no labels."""
-    table = read_metadata(root / TABLE, ["subject_id", "study_id", "path"])
-    listed = len(table)
-    # Asking for the folders first spares a partial download most of the 800,000 look-ups.
-    folders = table["path"].str.replace(r"(/[^/]*){1,3}$", "", regex=True)
-    there = [folder for folder in folders.unique() if os.access(root / folder, os.F_OK)]
-    table = table[folders.isin(there)]
-    table = table[wfdb_present(root, table["path"])]
+    parts, listed = [], 0
+    for chunk in metadata_chunks(root / TABLE, ["study_id", "subject_id", "path"]):
+        listed += len(chunk)
+        # Asking for `files/p1000` first spares a partial download many of 800,000 look-ups.
+        folders = (
+            chunk["path"].str.slice(stop=len("files/p1000/")).str.replace("[^/]*$", "", regex=True)
+        )
+        there = [folder for folder in folders.unique() if os.access(root / folder, os.F_OK)]
+        chunk = chunk[folders.isin(there)]
+        chunk = chunk[wfdb_present(root, chunk["path"].tolist())]
+        parts.append(chunk.assign(path=f"{root}/" + chunk["path"] + ".hea"))
+    table = pd.concat(parts, ignore_index=True)
     rows = record_rows(
         {
             "id": table["study_id"],
-            "path": f"{root}/" + table["path"] + ".hea",
+            "path": table["path"],
             "source": "mimic_iv_ecg",
             "rate": 500.0,
             "patient_id": table["subject_id"],
@@ -52,9 +59,18 @@ def fields_of(files: Iterable[Path]) -> dict[Path, dict[str, Any]]:
 def _reports(path: Path, studies: "pd.Series[str]") -> "pd.Series[str] | None":
     if not path.is_file():
         return None
-    table = read_metadata(path, ["study_id"], _REPORT_COLUMNS).drop_duplicates("study_id")
-    text = table[_REPORT_COLUMNS[0]]
+    studies_and_texts = [
+        (chunk["study_id"], _joined_lines(chunk))
+        for chunk in metadata_chunks(path, ["study_id"], _REPORT_COLUMNS)
+    ]
+    ids, texts = (pa.array(pd.concat(column)) for column in zip(*studies_and_texts, strict=True))
+    found = texts.take(pc.index_in(pa.array(studies), ids))
+    return pd.Series(pd.arrays.ArrowStringArray(found), index=studies.index)
+
+
+def _joined_lines(chunk: pd.DataFrame) -> "pd.Series[str]":
+    text = chunk[_REPORT_COLUMNS[0]]
     for column in _REPORT_COLUMNS[1:]:
-        text = text + "\n" + table[column]
-    text = text.str.strip().str.replace(r"\s*\n\s*", "; ", regex=True).replace("", pd.NA)
-    return text.set_axis(table["study_id"]).reindex(studies).set_axis(studies.index)
+        if (filled := chunk[column] != "").any():
+            text = text.mask(filled, text + "; " + chunk[column])
+    return text.str.removeprefix("; ").replace("", pd.NA)

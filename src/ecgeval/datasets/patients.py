@@ -19,7 +19,8 @@ def add_vendor_patients(rows: pd.DataFrame) -> None:
     first record, so that folds and intervals come out the same on every run and machine.
     """
     own = tuple(suffix for suffix in READERS if suffix not in vendor.SUFFIXES)
-    wanted = rows.index[rows["patient_id"].isna() & ~rows["path"].str.lower().str.endswith(own)]
+    unassigned = rows.loc[rows["patient_id"].isna(), "path"]
+    wanted = unassigned.index[~unassigned.str.lower().str.endswith(own)]
     if wanted.empty:
         return
     names: dict[str, str] = {}

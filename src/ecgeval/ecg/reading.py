@@ -1,5 +1,6 @@
 """Reading one ECG from any kind of file."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,14 +47,13 @@ def read(path: StrPath, *, rate: float | None = None, unit: str | None = None) -
     check_description(rate, unit)
     with blaming(path):
         file = main_file(Path(path))
-    return read_file(file, record_id(file), rate=rate, unit=unit)
+        return _read_stored(file).to_ecg(record_id(file), rate=rate, unit=unit)
 
 
 def read_file(file: Path, id: str, *, rate: float | None, unit: str | None) -> Ecg:
     """As `read`, for a file that `main_file` has found."""
     with blaming(file):
-        check_file(file)
-        return _reader(file)(file).to_ecg(id, rate=rate, unit=unit)
+        return _read_stored(file).to_ecg(id, rate=rate, unit=unit)
 
 
 def record_id(file: Path) -> str:
@@ -66,12 +66,14 @@ def main_file(path: Path) -> Path:
     suffix = path.suffix.lower()
     if not path.name or (suffix in READERS and suffix != ".mat"):
         return path
-    stems = [path.stem] if path.is_file() else [path.name, path.stem]
-    headers = (path.with_name(stem + ending) for stem in stems for ending in (".hea", ".HEA"))
-    header = next(filter(Path.is_file, headers), None)
-    if header is None and suffix == ".dat":
-        header = next((h for h in sorted(path.parent.glob("*.hea")) if _names(h, path.name)), None)
-    return header or path
+    text = str(path)
+    bare = text.removesuffix(path.suffix)
+    stems = [bare] if not suffix or path.is_file() else [text, bare]
+    headers = (stem + ending for stem in stems for ending in (".hea", ".HEA"))
+    if found := next(filter(os.path.isfile, headers), None):
+        return Path(found)
+    others = sorted(path.parent.glob("*.hea")) if suffix == ".dat" else []
+    return next((header for header in others if _names(header, path.name)), path)
 
 
 def check_description(rate: float | None, unit: str | None) -> None:
@@ -95,12 +97,13 @@ def blaming(path: StrPath) -> Iterator[None]:
         ) from error
 
 
-def _reader(file: Path) -> Callable[[Path], Stored]:
+def _read_stored(file: Path) -> Stored:
+    check_file(file)
     suffix = file.suffix.lower()
     if suffix in READERS:
-        return READERS[suffix]
+        return READERS[suffix](file)
     if vendor.is_dicom(file):
-        return vendor.read_vendor
+        return vendor.read_vendor(file)
     if suffix == ".dat":
         raise RecordError("has no WFDB header", cure=f"Put {file.stem}.hea beside it.")
     raise RecordError(

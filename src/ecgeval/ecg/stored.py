@@ -1,7 +1,8 @@
 """A signal as its file holds it, and the one way in which that becomes an `Ecg`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class Stored:
         samples: Channels × samples.
         names: Each channel's name, as the file spells it.
         units: Each channel's unit, as the file spells it.
+        is_clean: The samples are known to be finite float32, which saves a pass over them.
     """
 
     samples: NDArray[Any]
@@ -35,10 +37,11 @@ class Stored:
     units: Sequence[str | None]
     rate: float | None = None
     warnings: Sequence[str] = ()
+    is_clean: bool = False
 
     def to_ecg(self, id: str, *, rate: float | None = None, unit: str | None = None) -> Ecg:
         """In millivolts and standard order. `rate` and `unit` serve where the file is silent."""
-        rows, left_out = self._choose_leads()
+        rows, left_out = _choose_leads(tuple(self.names), tuple(self.units))
         units = [self.units[row] or unit for row in rows.values()]
         own_rate = rate if self.rate is None else self.rate
         if own_rate is None or None in units:
@@ -47,39 +50,16 @@ class Stored:
 
         order = list(rows.values())
         signal = self.samples if order == list(range(len(self.names))) else self.samples[order]
-        scales = [millivolts_in(name) for name in units if name]
-        with np.errstate(over="ignore", invalid="ignore"):
-            if set(scales) != {1.0}:
-                signal = signal * np.array(scales)[:, None]
-            signal, leads = _with_limb_leads(np.asarray(signal, np.float32, order="C"), tuple(rows))
-        if not np.isfinite(signal).all():
-            signal = np.where(np.isfinite(signal), signal, np.float32("nan"))
-            if np.isnan(signal).all():
-                raise RecordError("every sample is missing", cure="Export the recording again.")
+        if not (self.is_clean and set(units) == {"mV"}):
+            signal = _in_millivolts(signal, [millivolts_in(name) for name in units if name])
+        signal, leads = _with_limb_leads(signal, tuple(rows))
 
         warnings = [*self.warnings, *self._overruled(rate, unit)]
         if left_out:
             warnings.append(f"channels left out: {some_of(left_out)}")
         warnings += quality_warnings(signal, own_rate, leads)
+        signal.flags.writeable = False  # So that `Ecg` need not copy it.
         return Ecg(signal, float(own_rate), leads, id, tuple(warnings))
-
-    def _choose_leads(self) -> tuple[dict[str, int], list[str]]:
-        """Each lead's row, in standard order. With no standard lead, the file's own are kept."""
-        voltages = [row for row, unit in enumerate(self.units) if not unit or standard_unit(unit)]
-        if not voltages:
-            raise RecordError(
-                f"holds no voltages, only {some_of(sorted(map(str, set(self.units))))}",
-                cure="Export the recording in mV or uV.",
-            )
-        named = [(lead, row) for row in voltages if (lead := standard_name(self.names[row]))]
-        named.sort(key=lambda pair: STANDARD_LEADS.index(pair[0]))
-        named = named or [(self.names[row], row) for row in voltages]
-        rows = dict(named)
-        if len(rows) < len(named):
-            twice = next(lead for lead, row in named if rows[lead] != row)
-            raise RecordError(f"has lead {twice} twice", cure="Keep one channel for each lead.")
-        kept = set(rows.values())
-        return rows, [name for row, name in enumerate(self.names) if row not in kept]
 
     def _overruled(self, rate: float | None, unit: str | None) -> list[str]:
         notes = []
@@ -99,6 +79,39 @@ def unnamed_leads(count: int) -> tuple[str, ...]:
             cure="Name the leads, or save twelve in the order I, II, III, aVR, aVL, aVF, V1 to V6.",
         )
     return usual
+
+
+@lru_cache(maxsize=64)
+def _choose_leads(
+    names: tuple[str, ...], units: tuple[str | None, ...]
+) -> tuple[Mapping[str, int], list[str]]:
+    """Each lead's row, in standard order. With no standard lead, the file's own are kept."""
+    voltages = [row for row, unit in enumerate(units) if not unit or standard_unit(unit)]
+    if not voltages:
+        raise RecordError(
+            f"holds no voltages, only {some_of(sorted(map(str, set(units))))}",
+            cure="Export the recording in mV or uV.",
+        )
+    named = [(lead, row) for row in voltages if (lead := standard_name(names[row]))]
+    named.sort(key=lambda pair: STANDARD_LEADS.index(pair[0]))
+    named = named or [(names[row], row) for row in voltages]
+    rows = dict(named)
+    if len(rows) < len(named):
+        twice = next(lead for lead, row in named if rows[lead] != row)
+        raise RecordError(f"has lead {twice} twice", cure="Keep one channel for each lead.")
+    kept = set(rows.values())
+    return rows, [name for row, name in enumerate(names) if row not in kept]
+
+
+def _in_millivolts(samples: NDArray[Any], scales: list[float]) -> NDArray[np.float32]:
+    """As float32, with NaN for whatever is not finite."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        signal = (samples * np.array(scales)[:, None]).astype(np.float32, order="C")
+    missing = ~np.isfinite(signal)
+    if missing.all():
+        raise RecordError("every sample is missing", cure="Export the recording again.")
+    signal[missing] = np.nan
+    return signal
 
 
 def _with_limb_leads(

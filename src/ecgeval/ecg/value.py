@@ -30,7 +30,11 @@ class Ecg:
     warnings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        signal = np.array(self.signal, dtype=np.float32, order="C")
+        given = self.signal
+        is_frozen = (
+            isinstance(given, np.ndarray) and given.flags.owndata and not given.flags.writeable
+        )
+        signal = np.array(given, dtype=np.float32, order="C", copy=None if is_frozen else True)
         signal.flags.writeable = False
         object.__setattr__(self, "signal", signal)
         object.__setattr__(self, "leads", tuple(self.leads))

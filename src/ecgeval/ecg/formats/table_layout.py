@@ -9,7 +9,8 @@ from ecgeval.ecg.units import split_unit, standard_unit
 from ecgeval.support.errors import RecordError
 
 _STATED_RATE = re.compile(
-    r"\b(?:sampl(?:e|ing)[ _]?(?:rate|freq\w*)|fs)\W*(?:\(hz\)\W*)?(\d+(?:\.\d\d?)?) ?(?:hz|hertz|$)",
+    r"\b(?:sampl(?:e|ing)[ _]?(?:rate|freq\w*)|fs)\W*(?:\(hz\)\W*)?"
+    r"(\d+(?:\.\d\d?)?) ?(?:hz|hertz|$)",
     re.IGNORECASE,
 )
 _STATED_UNIT = re.compile(r"\bunits?\W+(\w+)$", re.IGNORECASE)

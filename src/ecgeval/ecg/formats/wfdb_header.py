@@ -1,6 +1,6 @@
 """The text half of a WFDB record."""
 
-import math
+import io
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,7 +25,7 @@ class Channel(NamedTuple):
     gain: float
     baseline: int
     unit: str
-    checksum: int | None
+    checksum: int
     name: str
 
 
@@ -49,7 +49,7 @@ class Header:
 
 
 def read_header(path: Path) -> Header:
-    with path.open("rb", buffering=0) as file:
+    with io.FileIO(path) as file:
         content = file.read(4096)
         if len(content) == 4096:
             content += file.read(_MAX_HEADER_BYTES)
@@ -84,27 +84,27 @@ def parse_header(text: str) -> Header:
 
 def _channel(line: str, number: int) -> Channel:
     fields = line.split(None, 8)
-    has_format = len(fields) > 1
-    file, format, gain_field, _, zero, _, checksum, _, name = fields + [""] * (9 - len(fields))
+    if len(fields) < 9:
+        fields += ["", "", "0", "0", "0", "0", "0", "0", f"signal {number}"][len(fields) :]
+    file, format, gain, _, zero, _, checksum, _, name = fields
     try:
-        if not has_format or "/" in file or "\\" in file or "\0" in file:
+        if not format or "/" in file or "\\" in file or "\0" in file:
             raise ValueError(line)
-        gain, baseline, unit = _gain(gain_field or "0")
-        baseline = int(zero or 0) if baseline is None else baseline
-        if abs(baseline) >= 2**31:
-            raise ValueError(line)
-        total = int(checksum) if checksum else None
+        return Channel._make((file, format, *_calibration(gain, zero), int(checksum), name))
     except ValueError:
         raise _corrupt(f"the line of signal {number} cannot be read") from None
-    return Channel(file, format, gain, baseline, unit, total, name or f"signal {number}")
 
 
 @lru_cache(maxsize=256)
-def _gain(field: str) -> tuple[float, int | None, str]:
+def _calibration(field: str, zero: str) -> tuple[float, int, str]:
+    """Gain, baseline and unit, from `200(0)/mV` and the converter's zero."""
     match = _GAIN.fullmatch(field)
-    if match is None or not math.isfinite(float(match[1])):
+    if match is None:
         raise ValueError(field)
-    return float(match[1]), int(match[2]) if match[2] else None, match[3] or "mV"
+    gain, baseline = float(match[1]), int(match[2] or zero)
+    if abs(baseline) >= 2**31 or not (gain == 0 or 1e-12 < abs(gain) < 1e12):
+        raise ValueError(field)
+    return gain, baseline, match[3] or "mV"
 
 
 def _corrupt(reason: str) -> RecordError:

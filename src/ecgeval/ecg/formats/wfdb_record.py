@@ -1,8 +1,11 @@
 """WFDB records: 16-bit files are read here, and the rarer formats by the `wfdb` package."""
 
+import io
+import math
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +30,8 @@ def read_wfdb(path: Path) -> Stored:
     if len(layouts) == 1:
         file, format = layouts.pop()
         if plain := _PLAIN_16_BIT.fullmatch(format):
-            return _calibrated(
-                header, _read_16_bit(path.with_name(file), int(plain[1] or 0), header)
-            )
+            signal_file = str(path).removesuffix(path.name) + file
+            return _calibrated(header, _read_16_bit(signal_file, int(plain[1] or 0), header))
     return _read_with_package(path, header)
 
 
@@ -38,65 +40,62 @@ def is_ludb(header: Header) -> bool:
     return header.channel_count == 12 and header.comments[2:3] == ["<diagnoses>:"]
 
 
-def _read_16_bit(path: Path, offset: int, header: Header) -> NDArray[np.int16]:
+def _read_16_bit(path: str, offset: int, header: Header) -> NDArray[np.int16]:
+    """Samples × channels. The path is text, as `pathlib` would cost a tenth of the whole read."""
     frame = 2 * header.channel_count
     try:
-        size = path.stat().st_size
+        size = os.stat(path).st_size  # noqa: PTH116
     except FileNotFoundError:
-        raise _no_signal_file(path) from None
+        raise _no_signal_file(Path(path)) from None
     present = max(size - offset, 0) // frame
     length = header.length or present
     if present < length:
         raise RecordError(
-            f"{path.name} is truncated: it holds {present:,} of {length:,} samples",
+            f"{Path(path).name} is truncated: it holds {present:,} of {length:,} samples",
             cure=_FETCH_AGAIN,
         )
     check_shape(header.channel_count, length, header.rate)
-    with path.open("rb") as file:
+    with io.FileIO(path) as file:
         file.seek(offset)
         content = file.read(length * frame)
-    return np.ascontiguousarray(np.frombuffer(content, "<i2").reshape(length, -1).T)
+    return np.frombuffer(content, "<i2").reshape(length, header.channel_count)
 
 
 def _calibrated(header: Header, digits: NDArray[np.int16]) -> Stored:
-    gains, baselines = _gains_and_baselines(header, digits)
-    samples = digits.astype(np.float32)
+    _, _, gains, baselines, units, checksums, names = zip(*header.channels, strict=True)
+    warnings = _gain_warnings(header)
+    if _holds_microvolts(header, gains, digits):
+        gains, baselines = (1000.0,) * len(gains), ()
+    samples = digits.T.astype(np.float32, order="C")
     if any(baselines):
         samples -= np.array(baselines, np.float32)[:, None]
-    with np.errstate(all="ignore"):
-        samples /= np.array(gains, np.float32)[:, None]
-    if digits.min() == MISSING_SAMPLE:
-        samples[digits == MISSING_SAMPLE] = np.nan
-    sums = digits.sum(axis=1, dtype=np.int16).tolist()
+    gains = [gain or _DEFAULT_GAIN for gain in gains]
+    samples /= gains[0] if len(set(gains)) == 1 else np.array(gains, np.float32)[:, None]
+    if has_gaps := bool(digits.min() == MISSING_SAMPLE):
+        samples[digits.T == MISSING_SAMPLE] = np.nan
     # Many writers put 0 where they have not worked the checksum out.
-    altered = [
-        channel.name
-        for channel, total in zip(header.channels, sums, strict=True)
-        if channel.checksum and (channel.checksum - total) % 65536
-    ]
-    warnings = [f"checksum differs from the header's: {', '.join(altered)}"] if altered else []
-    return Stored(
-        samples,
-        [channel.name for channel in header.channels],
-        [channel.unit for channel in header.channels],
-        header.rate,
-        warnings + _gain_warnings(header),
-    )
+    stated = zip(names, checksums, _checksums(digits), strict=True)
+    if altered := [
+        name for name, checksum, total in stated if checksum and (checksum - total) % 65536
+    ]:
+        warnings.append(f"checksum differs from the header's: {', '.join(altered)}")
+    return Stored(samples, names, units, header.rate, warnings, is_clean=not has_gaps)
 
 
-def _gains_and_baselines(header: Header, digits: NDArray[Any]) -> tuple[list[float], list[int]]:
-    """As the header states them, bar two public sets that store microvolts and say otherwise."""
-    gains = [channel.gain or _DEFAULT_GAIN for channel in header.channels]
-    georgia_2020 = set(gains) == {4880} and re.fullmatch(r"E\d{5}", header.name)
-    # LUDB 1.0.1 gives each lead's range as its gain.
-    if georgia_2020 or (is_ludb(header) and _are_ranges(gains, digits)):
-        return [1000.0] * len(gains), [0] * len(gains)
-    return gains, [channel.baseline for channel in header.channels]
+def _checksums(digits: NDArray[np.int16]) -> list[int]:
+    """Each channel's 16-bit sum. NumPy adds long rows far faster than short ones."""
+    block = math.gcd(len(digits), 50)
+    rows = digits.reshape(-1, block * digits.shape[1]).sum(axis=0, dtype=np.int16)
+    return list(rows.reshape(block, -1).sum(axis=0, dtype=np.int16).tolist())
 
 
-def _are_ranges(gains: list[float], digits: NDArray[Any]) -> bool:
-    ranges = digits.max(axis=1).astype(float) - digits.min(axis=1)
-    return bool(np.median(np.abs(ranges - gains)) <= 1)
+def _holds_microvolts(header: Header, gains: Sequence[float], digits: NDArray[np.int16]) -> bool:
+    """Two public sets store microvolts, and state other gains."""
+    if is_ludb(header):  # Version 1.0.1 gives each lead's range as its gain.
+        ranges = digits.max(axis=0).astype(float) - digits.min(axis=0)
+        return bool(np.median(np.abs(ranges - gains)) <= 1)
+    # Georgia, as published in 2020.
+    return set(gains) == {4880} and re.fullmatch(r"E\d{5}", header.name) is not None
 
 
 def _gain_warnings(header: Header) -> list[str]:
