@@ -10,6 +10,8 @@ from ecgeval import Ecg
 from ecgeval.encoders.published.backend import build_network
 from ecgeval.encoders.published.catalogue import PUBLISHED
 
+SMALLEST = "ecg-jepa-weimann-vitxs"
+
 
 def _generator(key):
     return np.random.RandomState(zlib.crc32(key.encode()))

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,12 +10,15 @@ import ecgeval
 from ecgeval.cli import options as shared
 from ecgeval.cli.output import print_table, say
 
+if TYPE_CHECKING:
+    from ecgeval.api.models import ModelInfo
+
 app = typer.Typer(help="List the models that are known by name, or check an encoder's weights.")
 
-# Each kind's heading, what its last column holds, and how to name a model of one's own.
+# Each kind's heading, and how to name a model of one's own.
 _KINDS = {
-    "encoder": ("Encoder", "Pretraining", "python/MODULE:NAME, exec/COMMAND and file/PATH"),
-    "chat": ("Chat model", "Settings", "openai/NAME, hf/ID, python/MODULE:NAME and exec/COMMAND"),
+    "encoder": ("Encoder", "python/MODULE:NAME, exec/COMMAND and file/PATH"),
+    "chat": ("Chat model", "openai/NAME, hf/ID_OR_FOLDER, python/MODULE:NAME and exec/COMMAND"),
 }
 
 
@@ -27,23 +30,19 @@ def models(context: typer.Context, as_json: shared.Json = False) -> None:
     if as_json:
         print(json.dumps([asdict(model) for model in known]))
         return
-    for kind, (heading, about, others) in _KINDS.items():
-        print_table(
-            [heading, "Inputs", "Licence", "Weights", "Flagged on", about],
-            (
-                [
-                    m.name,
-                    m.inputs,
-                    m.licence or "unknown",
-                    m.weights,
-                    " ".join(m.trained_on),
-                    m.about,
-                ]
-                for m in known
-                if m.kind == kind
-            ),
-        )
+    for kind, (heading, others) in _KINDS.items():
+        rows = ([model.name, _described(model)] for model in known if model.kind == kind)
+        print_table([heading, "Inputs | licence | weights"], rows)
         say(f"Also {others}.\n")
+
+
+def _described(model: "ModelInfo") -> str:
+    lines = [f"{model.inputs} | {model.licence or 'licence unknown'} | {model.weights}"]
+    is_pretraining = model.kind == "encoder" and not model.name.startswith("baseline/")
+    lines.append(f"  pretraining: {model.about}" if is_pretraining else f"  {model.about}")
+    if model.trained_on:
+        lines.append(f"  scores are flagged on: {', '.join(model.trained_on)}")
+    return "\n".join(lines)
 
 
 @app.command()

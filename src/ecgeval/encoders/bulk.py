@@ -171,9 +171,12 @@ def _of_one_width(outcomes: Iterator[_Outcome], width: int | None, name: str) ->
     if width is None:
         widths: Counter[int] = Counter()
         for outcome in outcomes:
-            first.append(outcome)
             if not isinstance(outcome.vector_or_cause, str):
                 widths[len(outcome.vector_or_cause)] += 1
+            elif not widths:
+                yield outcome
+                continue
+            first.append(outcome)
             if widths.total() == _RECORDS_THAT_SET_THE_WIDTH:
                 break
         width = max(widths, key=widths.__getitem__, default=0)

@@ -1,6 +1,5 @@
 """Whether an encoder behaves as a trained one does, on simulated ECGs."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ecgeval.encoders.protocol import EncoderBackend
+from ecgeval.encoders.published.catalogue import PUBLISHED
 from ecgeval.simulate.simulate import simulate_ecg
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import seed_for
@@ -23,7 +23,8 @@ _CONDITIONS = {
     "rbbb": "complete_right_bundle_branch_block",
 }
 _FOLDS = 4
-_LEAST_AUROC = 0.85
+_LEAST_PROBED, _LEAST_OWN = 0.75, 0.85
+_LEAST_STRUCTURE = 1.05
 _MOST_DRIFT = 1e-3
 
 
@@ -68,7 +69,33 @@ def check_encoder(encoder: EncoderBackend, *, count: int, seed: int) -> ModelChe
     drift = _drift(vectors["normal"], encoder.embed(ecgs["normal"][:1])[0])
     name = "change when embedded again, alone"
     checks = [Check(name, drift, f"at most {_MOST_DRIFT:g}", drift <= _MOST_DRIFT)]
-    return ModelCheck(encoder.name, (*checks, *_separations(encoder, vectors)), encoder.notes())
+    pairs = {label: np.concatenate([vectors["normal"], vectors[label]]) for label in _CONDITIONS}
+    checks += [
+        _auroc(f"{label} against normal, by a linear probe", _probed(pair), _LEAST_PROBED)
+        for label, pair in pairs.items()
+    ]
+    if encoder.name.partition(":")[0] not in PUBLISHED:
+        return ModelCheck(encoder.name, tuple(checks), ())
+    return _with_weights(encoder, checks, pairs)
+
+
+def _with_weights(
+    encoder: EncoderBackend, checks: list[Check], pairs: dict[str, NDArray[np.float32]]
+) -> ModelCheck:
+    from ecgeval.encoders.published import inspection
+    from ecgeval.encoders.published.backend import PublishedBackend
+
+    assert isinstance(encoder, PublishedBackend)
+    own = [
+        _auroc(f"{label} against normal, by the model's own output", scores, _LEAST_OWN)
+        for label, pair in pairs.items()
+        if (scores := inspection.own_output(encoder, pair, label)) is not None
+    ]
+    # An untrained network can pass the probes, so its weights are looked at too.
+    gain = inspection.structure(encoder.network())
+    name = "structure in the weights (noise has 1)"
+    trained = Check(name, gain, f"at least {_LEAST_STRUCTURE}", gain >= _LEAST_STRUCTURE)
+    return ModelCheck(encoder.name, (*checks, *own, trained), (inspection.provenance(encoder),))
 
 
 def _drift(vectors: NDArray[np.float32], again: NDArray[np.float32]) -> float:
@@ -77,19 +104,19 @@ def _drift(vectors: NDArray[np.float32], again: NDArray[np.float32]) -> float:
     return float(np.linalg.norm(again - vectors[0]) / (spread or 1))
 
 
-def _separations(
-    encoder: EncoderBackend, vectors: dict[str, NDArray[np.float32]]
-) -> Iterator[Check]:
-    for label in _CONDITIONS:
-        both = np.concatenate([vectors["normal"], vectors[label]]).astype(np.float64)
-        truth = np.repeat([False, True], len(vectors[label]))
-        probe = make_pipeline(StandardScaler(), RidgeClassifier(alpha=both.shape[1] / 10))
-        scores = cross_val_predict(probe, both, truth, cv=_FOLDS, method="decision_function")
-        yield _auroc(f"{label} against normal, by a linear probe", truth, scores)
-        if (own := encoder.own_scores(both, label)) is not None:
-            yield _auroc(f"{label} against normal, by the model's own output", truth, own)
+def _truth(count: int) -> NDArray[np.bool_]:
+    """Normal ECGs come first, and then as many with the condition."""
+    return np.arange(count) >= count // 2
 
 
-def _auroc(name: str, truth: NDArray[np.bool_], scores: NDArray[np.floating]) -> Check:
-    value = float(roc_auc_score(truth, scores))
-    return Check(name, value, f"AUROC at least {_LEAST_AUROC}", value >= _LEAST_AUROC)
+def _probed(vectors: NDArray[np.float32]) -> NDArray[np.floating]:
+    probe = make_pipeline(StandardScaler(), RidgeClassifier(alpha=vectors.shape[1] / 10))
+    scores: NDArray[np.floating] = cross_val_predict(
+        probe, vectors.astype(float), _truth(len(vectors)), cv=_FOLDS, method="decision_function"
+    )
+    return scores
+
+
+def _auroc(name: str, scores: NDArray[np.floating], least: float) -> Check:
+    value = float(roc_auc_score(_truth(len(scores)), scores))
+    return Check(name, value, f"AUROC at least {least}", value >= least)

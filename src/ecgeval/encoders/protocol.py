@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ecgeval.ecg.value import Ecg
 from ecgeval.parallel import Workers
+from ecgeval.plugins.objects import describe
 from ecgeval.support.errors import RecordError
 
 Vector: TypeAlias = NDArray[np.float32]
@@ -55,14 +56,6 @@ class EncoderBackend(ABC):
         """Whether each of these workers may load a copy. If not, they only read the records."""
         return True
 
-    def notes(self) -> tuple[str, ...]:
-        """What someone who checks this encoder should know about it."""
-        return ()
-
-    def own_scores(self, vectors: NDArray[Any], label: str) -> NDArray[np.floating] | None:
-        """What the model's own classifier makes of its vectors, if it has one for `label`."""
-        return None
-
     def close(self) -> None:  # noqa: B027 - most back ends hold nothing
         """Free what is held. A later call starts afresh."""
 
@@ -93,10 +86,11 @@ class EncoderBackend(ABC):
     def _batch(self, ecgs: list[Ecg]) -> list[Vector | str]:
         try:
             rows = _rows(self.compute(ecgs), len(ecgs), self.name)
-        except RecordError as error:
-            if len(ecgs) == 1:
-                return [str(error)]
-            return [outcome for ecg in ecgs for outcome in self._batch([ecg])]
+        # One freak record must not end, and on every resume end again, a run over a million.
+        except (RecordError, ArithmeticError, LookupError, ValueError) as error:
+            if len(ecgs) > 1:
+                return [outcome for ecg in ecgs for outcome in self._batch([ecg])]
+            return [str(error) if isinstance(error, RecordError) else raised(self.name, error)]
         return [checked(row, self.name) for row in rows]
 
     def __enter__(self) -> Self:
@@ -109,18 +103,20 @@ class EncoderBackend(ABC):
 def checked(row: object, name: str) -> Vector | str:
     """`row` as a vector, or what is wrong with it."""
     try:
-        values = np.asarray(row)
-        if values.dtype.kind not in "biuf":
-            return f"{name} gave something other than a row of numbers"
-    except (TypeError, ValueError):
+        with np.errstate(over="ignore"):
+            vector = np.array(row, dtype=np.float32)
+    except (OverflowError, TypeError, ValueError):
         return f"{name} gave something other than a row of numbers"
-    if values.ndim != 1 or values.size == 0:
-        return f"{name} gave an array of shape {values.shape} where one vector was expected"
-    with np.errstate(over="ignore"):
-        vector = values.astype(np.float32)
+    if vector.ndim != 1 or vector.size == 0:
+        return f"{name} gave an array of shape {vector.shape} where one vector was expected"
     if bad := int((~np.isfinite(vector)).sum()):
         return f"{name} gave NaN or infinity in {bad} of {len(vector)} dimensions"
     return vector
+
+
+def raised(name: str, error: BaseException) -> str:
+    """The cause for a record on which an encoder raised."""
+    return f"{name} raised {describe(error)}"
 
 
 def ragged(name: str, width: int, expected: int) -> str:

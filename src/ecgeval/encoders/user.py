@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,11 @@ from pydantic import Field
 
 from ecgeval.ecg.value import Ecg
 from ecgeval.encoders.options import Options
-from ecgeval.encoders.protocol import EncoderBackend
+from ecgeval.encoders.protocol import EncoderBackend, raised
 from ecgeval.parallel import Workers
 from ecgeval.plugins.objects import (
     declared_fingerprint,
     declared_trained_on,
-    describe,
     load_object,
     object_name,
     ready_object,
@@ -115,13 +114,17 @@ def _call(model: Any, ecgs: Sequence[Ecg], name: str) -> Any:
         # Standard output is for results.
         with redirect_stdout(sys.stderr):
             output = model.embed(list(ecgs))
-        return [*map(_untensored, output)] if isinstance(output, list) else _untensored(output)
+            is_of_rows = isinstance(output, list | tuple | Iterator)
+            return [*map(_plain, output)] if is_of_rows else _plain(output)
     except (Exception, SystemExit) as error:
-        raise RecordError(f"{name} raised {describe(error)}") from error
+        raise RecordError(raised(name, error)) from error
 
 
-def _untensored(value: Any) -> Any:
-    return value.detach().float().cpu().numpy() if hasattr(value, "detach") else value
+def _plain(value: Any) -> Any:
+    """A PyTorch tensor or a pandas table as an array."""
+    if hasattr(value, "detach"):
+        return value.detach().float().cpu().numpy()
+    return value.to_numpy() if hasattr(value, "to_numpy") else value
 
 
 def _load(reference: str) -> Any:

@@ -25,7 +25,8 @@ def read_parquet(path: Path) -> VectorTable:
             _texts(table[ids]),
             _vectors(table, {ids, datasets}, path),
             None if datasets is None else _texts(table[datasets]),
-            tuple(about.get("trained_on", ())),
+            kinds=tuple(about.get("kinds", ())),
+            trained_on=tuple(about.get("trained_on", ())),
         )
     except (pa.ArrowException, OSError, ValueError) as error:
         raise EcgevalError(

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -31,7 +31,12 @@ _BY_DATASET = "Add a `dataset` column, or give a folder with a file named after 
 class _Row:
     id: str
     dataset: str | None
+    kinds: tuple[str, ...]
     vector: NDArray[Any]
+
+    def may_be_of(self, kind: str) -> bool:
+        """Public datasets number their records alike. A plain folder may hold any of them."""
+        return not self.kinds or kind in self.kinds or "folder" in (kind, *self.kinds)
 
 
 class StoredEncoder(EncoderBackend):
@@ -41,20 +46,18 @@ class StoredEncoder(EncoderBackend):
         self.name = f"file/{path}"
         self.path = Path(path).expanduser()
         files, tables = _read(self.path)
-        self._fingerprint = digest(
-            [file_digest(file) for file in files] + [t.ids for _, t in tables]
-        )
-        self.trained_on = tuple(dict.fromkeys(name for _, t in tables for name in t.trained_on))
+        self._fingerprint = digest([(file.stem, file_digest(file)) for file in files])
+        self.trained_on = tuple(dict.fromkeys(name for t in tables for name in t.trained_on))
+        self._datasets = {name.casefold() for table in tables for name in table.datasets or ()}
         self._rows: dict[str, list[_Row]] = defaultdict(list)
-        self._datasets: set[str | None] = set()
-        self._owners: dict[tuple[str, str | None], tuple[Path, int | None]] = {}
-        for name, table in tables:
-            datasets = table.datasets or [name] * len(table.ids)
-            for id, dataset, vector in zip(table.ids, datasets, table.vectors, strict=True):
-                self._rows[_parts(id)[-1]].append(_Row(id, dataset and dataset.casefold(), vector))
-                self._datasets.add(dataset and dataset.casefold())
+        for table in tables:
+            for at, id in enumerate(table.ids):
+                dataset = table.datasets[at].casefold() if table.datasets else None
+                self._rows[_parts(id)[-1]].append(_Row(id, dataset, table.kinds, table.vectors[at]))
         if not self._rows:
             raise EcgevalError("holds no embeddings", source=self.path, cure="Check the file.")
+        #: The record that each row has been given to.
+        self._owners: dict[tuple[str, str | None], tuple[Path, int | None]] = {}
 
     def fingerprint(self) -> str:
         return self._fingerprint
@@ -86,9 +89,10 @@ class StoredEncoder(EncoderBackend):
 
     def _candidates(self, record: Record, dataset: str | None) -> list[_Row]:
         parts = _parts(record.id)
-        rows = self._rows.get(parts[-1], [])
-        if len(self._datasets) > 1:
-            rows = [row for row in rows if row.dataset == self._own_dataset(record, dataset)]
+        rows = [row for row in self._rows.get(parts[-1], []) if row.may_be_of(record.source)]
+        if self._datasets:
+            own = self._own_dataset(record, dataset)
+            rows = [row for row in rows if row.dataset == own]
         if exact := [row for row in rows if row.id == record.id]:
             return exact
         # A file may name a record by a longer or a shorter path, but not by another one.
@@ -102,7 +106,7 @@ class StoredEncoder(EncoderBackend):
         raise EcgevalError(
             f"has no embeddings of the dataset {dataset or record.source!r}",
             source=self.path,
-            cure=f"Name it as the embeddings do: {', '.join(sorted(map(str, self._datasets)))}.",
+            cure=f"Name it as the embeddings do: {', '.join(sorted(self._datasets))}.",
         )
 
 
@@ -112,17 +116,25 @@ def _parts(id: str) -> list[str]:
     return [*folders, (name.lstrip("0") or "0") if name.isdecimal() else name]
 
 
-def _read(path: Path) -> tuple[list[Path], list[tuple[str | None, VectorTable]]]:
-    """The files at `path`, and their tables, each with the dataset that its name gives."""
+def _read(path: Path) -> tuple[list[Path], list[VectorTable]]:
+    """The files at `path`, and their tables. Among several, each is named after its dataset."""
     if path.is_file():
-        return [path], [(None, _read_file(path))]
+        return [path], [_read_file(path)]
     if not path.is_dir():
         raise EcgevalError("does not exist", source=path, cure="Check the path after file/.")
-    files = sorted(file for file in path.rglob("*") if not file.name.startswith("."))
+    files = sorted(
+        file
+        for file in path.rglob("*")
+        # Hidden files are passed over, and so are the shards of an unfinished `embed`.
+        if not re.search(r"(^|/)\.|\.parts/", file.relative_to(path).as_posix())
+    )
     if arrays := [file for file in files if file.suffix.lower() == ".npy"]:
-        return arrays, [(None, read_record_files(path, arrays))]
-    tables = [file for file in files if file.suffix.lower() in _TABLE_SUFFIXES]
-    return tables, [(file.stem, _read_file(file)) for file in tables]
+        return arrays, [read_record_files(path, arrays)]
+    tables = {file: _read_file(file) for file in files if file.suffix.lower() in _TABLE_SUFFIXES}
+    if len(tables) > 1:
+        for file, table in tables.items():
+            tables[file] = replace(table, datasets=table.datasets or [file.stem] * len(table.ids))
+    return list(tables), list(tables.values())
 
 
 def _read_file(path: Path) -> VectorTable:

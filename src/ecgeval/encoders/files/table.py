@@ -20,6 +20,8 @@ class VectorTable:
     vectors: Sequence[NDArray[Any]] | NDArray[Any]
     #: The dataset of each row, where the file says.
     datasets: list[str] | None = None
+    #: The kinds of dataset that its records are of, and that its model has seen, if we wrote it.
+    kinds: tuple[str, ...] = ()
     trained_on: tuple[str, ...] = ()
 
 

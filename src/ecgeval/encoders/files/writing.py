@@ -17,6 +17,7 @@ from pyarrow import parquet
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.encoders.bulk import embed_records, require_unchanged
+from ecgeval.encoders.files.stored import StoredEncoder
 from ecgeval.encoders.files.table import FORMAT, METADATA_KEY
 from ecgeval.encoders.protocol import EncoderBackend, Vector
 from ecgeval.parallel import Workers
@@ -49,6 +50,10 @@ def write_embeddings(
     encoder: EncoderBackend, dataset: Dataset, out: Path, workers: Workers, *, use_cache: bool
 ) -> Embeddings:
     """Embed `dataset` into `out`. Until that is whole, finished work is in `out`.parts."""
+    if isinstance(encoder, StoredEncoder) and out.exists() and out.samefile(encoder.path):
+        raise EcgevalError(
+            "is also the file that is read", source=out, cure="Choose another --out."
+        )
     folder = out.with_name(f"{out.name}.parts")
     settings = {"format": FORMAT, "model": encoder.settings(), "records": _identity(dataset)}
     with RunFolder.start(folder, "embed", settings):
@@ -59,8 +64,13 @@ def write_embeddings(
         )
         tracked = track(outcomes, f"Embedding with {encoder.name}", len(dataset) - done)
         _write_shards(zip(tracked, again, strict=True), folder, done)
-        about = {"format": FORMAT, "model": encoder.settings(), "trained_on": encoder.trained_on}
-        written = _join(folder, out, about, dataset.failures)
+        about = {
+            "format": FORMAT,
+            "model": encoder.settings(),
+            "trained_on": encoder.trained_on,
+            "kinds": dataset.kinds,
+        }
+        written = _join(folder, out, about, dataset)
         _remove(folder)
     if not written.count:
         first = written.failures[0]
@@ -99,6 +109,8 @@ def _resume(folder: Path, encoder: EncoderBackend, dataset: Dataset) -> tuple[in
     done = 0
     samples: dict[str, Vector] = {}
     for shard in _shards(folder):
+        if _has_recovered(shard, encoder, dataset):
+            break
         done += len(shard)
         good = shard.filter(shard["embedding"].is_valid())
         for row in {0, len(good) // 2, len(good) - 1} if len(good) else ():
@@ -109,6 +121,17 @@ def _resume(folder: Path, encoder: EncoderBackend, dataset: Dataset) -> tuple[in
     if done:
         log.info("Resuming after %s.", counted(done, "record"))
     return done, len(vectors[0]) if vectors else None
+
+
+def _has_recovered(shard: pa.Table, encoder: EncoderBackend, dataset: Dataset) -> bool:
+    """Whether a record that failed in `shard` works now, since its model or its file was mended."""
+    failed = shard.filter(shard["cause"].is_valid())["id"][-1:].to_pylist()
+    if not failed:
+        return False
+    [outcome] = embed_records(
+        encoder, dataset.subset(failed), Workers(), dataset=dataset.name, use_cache=False
+    )
+    return not isinstance(outcome, Failure)
 
 
 def _write_shards(
@@ -138,9 +161,9 @@ def _write_shard(pairs: Sequence[tuple[Vector | Failure, Record]], path: Path) -
         parquet.write_table(pa.table(columns, _SHARD), scratch, **_UNPACKED)
 
 
-def _join(folder: Path, out: Path, about: dict[str, Any], absent: Sequence[Failure]) -> Embeddings:
-    failures = list(absent)
-    groups = _groups(folder, failures)
+def _join(folder: Path, out: Path, about: dict[str, Any], dataset: Dataset) -> Embeddings:
+    failures = list(dataset.failures)
+    groups = _groups(folder, len(dataset), failures)
     if (first := next(groups, None)) is None:
         return Embeddings(out, 0, 0, tuple(failures))
     count, width = 0, len(first["embedding"][0])
@@ -153,10 +176,11 @@ def _join(folder: Path, out: Path, about: dict[str, Any], absent: Sequence[Failu
     return Embeddings(out, count, width, tuple(failures))
 
 
-def _groups(folder: Path, failures: list[Failure]) -> Iterator[pa.Table]:
+def _groups(folder: Path, total: int, failures: list[Failure]) -> Iterator[pa.Table]:
     """The good rows, in groups of one size, so that the file is the same however it was resumed."""
     waiting = _SHARD.empty_table().drop_columns("cause")
     for shard in _shards(folder):
+        total -= len(shard)
         bad = shard.filter(shard["cause"].is_valid()).select(["id", "cause"])
         failures += [Failure(**row) for row in bad.to_pylist()]
         good = shard.filter(shard["cause"].is_null()).drop_columns("cause")
@@ -164,6 +188,10 @@ def _groups(folder: Path, failures: list[Failure]) -> Iterator[pa.Table]:
         while len(waiting) >= _ROWS_IN_A_GROUP:
             yield waiting[:_ROWS_IN_A_GROUP]
             waiting = waiting[_ROWS_IN_A_GROUP:]
+    if total:
+        raise EcgevalError(
+            "lost a shard during the run", source=folder, cure="Run the same command again."
+        )
     if len(waiting):
         yield waiting
 

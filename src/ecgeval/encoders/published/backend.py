@@ -74,22 +74,6 @@ class PublishedBackend(EncoderBackend):
     def runs_on(self, workers: Workers) -> bool:
         return self._device == "cpu" or workers.cluster is not None
 
-    def notes(self) -> tuple[str, ...]:
-        if self.model.sha256 is None:
-            verdict = "No hash of the published file is known."
-        elif self.model.sha256 == self.sha256:
-            verdict = "Others report the same hash for the published file."
-        else:
-            verdict = f"Others report {self.model.sha256} for the published file."
-        return (f"Every tensor of {self.path} fits. Its SHA-256 is {self.sha256}. {verdict}",)
-
-    def own_scores(self, vectors: NDArray[Any], label: str) -> NDArray[np.floating] | None:
-        network = self.network()
-        if not isinstance(network, EcgFounder) or self._options.pooling != "mean":
-            return None
-        logits = network.logits(torch.from_numpy(vectors).float().to(self._device), label)
-        return None if logits is None else logits.cpu().numpy()
-
     def close(self) -> None:
         _loaded.cache_clear()
 

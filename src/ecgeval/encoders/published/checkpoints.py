@@ -57,7 +57,7 @@ def load_network(build: Callable[[], Network], path: Path, name: str) -> Network
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    """The state dict in a safetensors or PyTorch file, whatever the file is called."""
+    """The state dict in a safetensors or PyTorch file."""
     with path.open("rb") as file:
         head = file.read(9)
     try:

@@ -61,12 +61,21 @@ class _SamePadded(nn.Conv1d):
         return super().forward(pad(input, (total // 2, total - total // 2)))
 
 
+class _Pointwise(nn.Conv1d):
+    """PyTorch picks another kernel for these by the batch's size, which changes the rounding."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        assert self.bias is not None
+        weight = self.weight.squeeze(2).expand(len(input), -1, -1)
+        return torch.baddbmm(self.bias.unsqueeze(1), weight, input)
+
+
 class _Block(nn.Module):
     def __init__(self, inputs: int, width: int, *, stride: int = 1, is_first: bool = False) -> None:
         super().__init__()
-        self.conv1 = nn.Conv1d(inputs, width, 1)
+        self.conv1 = _Pointwise(inputs, width, 1)
         self.conv2 = _SamePadded(width, width, _KERNEL, stride, groups=width // _CHANNELS_PER_GROUP)
-        self.conv3 = nn.Conv1d(width, width, 1)
+        self.conv3 = _Pointwise(width, width, 1)
         self.se_fc1 = nn.Linear(width, width // 2)
         self.se_fc2 = nn.Linear(width // 2, width)
         self._growth, self._stride, self._is_first = width - inputs, stride, is_first
