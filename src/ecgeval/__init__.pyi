@@ -7,6 +7,7 @@ from .api.data import data_info as data_info
 from .api.data import get_data as get_data
 from .api.demo import demo as demo
 from .api.embeddings import run_embeddings as run_embeddings
+from .api.embeddings import score_embeddings as score_embeddings
 from .api.encoders import embed as embed
 from .api.encoders import get_encoder as get_encoder
 from .api.images import audit_images as audit_images

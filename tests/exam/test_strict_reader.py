@@ -121,6 +121,7 @@ READABLE = {
         "V1-2",
         "V1, V2.",
         "v2/v1",
+        "-V1, -V2",
         "Lead V1; V2",
         "ads V1, V2",
         "Leads V1 and V2",
@@ -279,6 +280,12 @@ def test_case_tells_two_morphologies_apart():
     question = Question("Which?", ("A qR pattern", "A QR pattern"))
     assert read_reply("A QR pattern.", question).choice == ("A QR pattern",)
     assert read_reply("A qR pattern.", question).choice == ("A qR pattern",)
+
+
+@pytest.mark.parametrize("reply", ["Answer: {}\nSurely.", "{}: it fits.", "{} is the answer."])
+def test_an_option_may_hold_a_marker_word(reply):
+    question = Question("Which?", ("Rapid ventricular response", "A pause"))
+    assert read_reply(reply.format(question.options[0]), question).choice == question.options[:1]
 
 
 def test_a_report_affirms_only_what_it_does_not_deny():

@@ -20,7 +20,10 @@ from ecgeval.support.json_files import read_json
 
 FORMAT = 1
 _LOCK = ".lock"
-_RECORDED_PACKAGES = ("ecgeval", "numpy", "scipy", "scikit-learn", "torch", "transformers")
+_RECORDED_PACKAGES = (
+    "ecgeval", "numpy", "scipy", "onnxruntime", "scikit-learn", "xgboost", "xgboost-cpu", "shap",
+    "umap-learn", "torch", "transformers",
+)  # fmt: skip
 
 
 class RunRecord(BaseModel):
@@ -105,13 +108,13 @@ class RunFolder:
     def note(self, **info: Any) -> None:
         """Add to `info` in `run.json`."""
         self.record.info.update(info)
-        write_file(self.path / "run.json", self.record.model_dump_json(indent=2) + "\n")
+        _write_json(self.path / "run.json", self.record)
 
     def journal(self, name: str) -> Journal:
         return Journal(self.path / f"{name}.jsonl")
 
     def write_scores(self, scores: Scores) -> None:
-        write_file(self.path / "scores.json", scores.model_dump_json(indent=1) + "\n")
+        _write_json(self.path / "scores.json", scores)
 
     def read_scores(self) -> Scores:
         file = self.path / "scores.json"
@@ -145,6 +148,11 @@ def differences(first: Mapping[str, Any], second: Mapping[str, Any], within: str
         elif one != other:
             found.append(f"{within}{key}: {one!r:.80} against {other!r:.80}")
     return found
+
+
+def _write_json(file: Path, content: BaseModel) -> None:
+    # Not pydantic's own writer, which refuses a message that holds half a character.
+    write_file(file, json.dumps(content.model_dump(), indent=1) + "\n")
 
 
 def _read_record(file: Path) -> RunRecord:

@@ -10,6 +10,8 @@ from ecgeval.support.errors import EcgevalError
 from ecgeval.support.text import read_text
 
 _DECODER = json.JSONDecoder()
+# Only lines that cannot be a piece of JSON, so that a file that lost its head is still refused.
+_TITLE_LINES = re.compile(r'(?:[^{}\[\]"\n]*\n){1,20}(?=\s*[{\[])')
 _GAP = re.compile(r"[\s\ufeff\x1a]*")
 
 
@@ -48,7 +50,8 @@ def json_rows(text: str, source: object) -> Iterator[tuple[str, dict[str, Any]]]
 
 
 def _documents(text: str, source: object) -> Iterator[tuple[int, Any]]:
-    line, start, end = 1, 0, 0
+    title = _TITLE_LINES.match(text)
+    line, start, end = 1, 0, title.end() if title else 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
         start = gap.end()

@@ -31,7 +31,8 @@ def encoding_of(content: bytes) -> str:
         content.decode()
     except UnicodeDecodeError as error:
         # A file that was cut off inside a character is still UTF-8.
-        return "utf-8" if error.reason == "unexpected end of data" else "cp1252"
+        is_cut_off = error.reason == "unexpected end of data"
+        return "utf-8" if is_cut_off and not content[: error.start].isascii() else "cp1252"
     return "utf-8"
 
 

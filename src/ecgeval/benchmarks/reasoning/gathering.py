@@ -73,7 +73,9 @@ def _responses(sources: Sequence[Path]) -> Run:
             try:
                 found = list(cases_in(file))
                 if not found:
-                    raise EcgevalError("is empty: its case was begun and not finished", source=file)
+                    raise EcgevalError(
+                        "holds no cases, as when its writer was stopped", source=file
+                    )
             except EcgevalError as error:
                 if not source.is_dir():
                     raise

@@ -71,7 +71,7 @@ def mark_cases(
     *,
     judge_all: bool = False,
 ) -> tuple[list[Marked], list[Failure]]:
-    """Mark every reply. A judge settles the unparsed ones, or all; where it fails, the case does."""
+    """Mark every reply. A judge settles the unparsed ones or all, or the case fails."""
     marked = [
         Marked(
             each.case,

@@ -33,7 +33,8 @@ class Tally:
     """What each case earned and was asked under each metric."""
 
     def __init__(self, marked: Sequence[Marked]) -> None:
-        self._marked = marked
+        # In one order, so that sums come out the same to the last digit however cases arrive.
+        self._marked = marked = sorted(marked, key=lambda each: each.case.id)
         shape = (len(marked), len(_KEYS), 2)
         self._counts = np.array([_case_counts(each) for each in marked]).reshape(shape)
         self._by_chance = np.array([_chance_counts(each) for each in marked]).reshape(shape)

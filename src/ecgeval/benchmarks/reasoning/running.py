@@ -79,7 +79,7 @@ class Exam:
 
     @cached_property
     def swapped_records(self) -> dict[str, Record]:
-        """Drawn from every case that has its recording, so `--limit` and `--shard` do not matter."""
+        """Drawn from all cases with a recording, so `--limit` and `--shard` do not matter."""
         found = self.selection.records
         cases = sorted((case for case in self.file.cases if case.id in found), key=lambda c: c.id)
         ids = [case.id for case in cases]
@@ -181,7 +181,7 @@ def _require_same_recordings(folder: RunFolder, run: Run) -> None:
         raise EcgevalError(
             f"was started with other recordings ({some_of(sorted(set(changed)))} now differ)",
             source=folder.path,
-            cure="Give the --ecgs, --rate and --unit of the first command, or choose another --out.",
+            cure="Repeat the first command's --ecgs, --rate and --unit, or choose another --out.",
         )
 
 

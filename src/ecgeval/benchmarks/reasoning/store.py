@@ -151,21 +151,28 @@ def read_entries(folder: RunFolder) -> list[Entry]:
 
 def write_items(folder: RunFolder, marked: dict[Control | None, list[Marked]]) -> None:
     """`items.parquet`: a row for each question of each scored case, under each control."""
-    columns = (
-        "case control diagnosis patient step loop stage question answer reply choice rule right "
-        "reason"
-    ).split()  # fmt: skip
     rows = [
-        (
-            *(each.case.id, control, each.case.diagnosis, each.patient, number, step.loop),
-            *(step.stage, step.asked.question, step.answer, _encodable(mark.reply), mark.choice),
-            *(mark.rule, mark.is_right, mark.reason and _encodable(mark.reason)),
-        )
+        {
+            "case": each.case.id,
+            "control": control,
+            "diagnosis": each.case.diagnosis,
+            "patient": each.patient,
+            "step": number,
+            "loop": step.loop,
+            "stage": step.stage,
+            "question": step.asked.question,
+            "answer": step.answer,
+            "reply": _encodable(mark.reply),
+            "choice": mark.choice,
+            "rule": mark.rule,
+            "right": mark.is_right,
+            "reason": mark.reason and _encodable(mark.reason),
+        }
         for control, cases in marked.items()
         for each in cases
         for number, (step, mark) in enumerate(zip(each.case.steps, each.marks, strict=True))
     ]
-    write_table(pd.DataFrame(rows, columns=columns), folder.path / "items.parquet")
+    write_table(pd.DataFrame(rows), folder.path / "items.parquet")
 
 
 def picture_file(folder: RunFolder, ecg: Shown) -> Path:

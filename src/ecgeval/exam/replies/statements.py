@@ -14,7 +14,7 @@ def _regex(pattern: str) -> re.Pattern[str]:
 
 _BULLET = r"(?:- ?|\d+[.)] )"
 _INLINE_JOINER = _regex(
-    r"(?: ?\([^()\n]*\))?(?:[ ,;/&+()\[\]]|\b(?:and|or|nor|as well as|also)\b)*"
+    r"(?: ?\([^()\n]*\))?(?:[ ,;/&+()\[\]]|(?<=[,;] )-|\b(?:and|or|nor|as well as|also)\b)*"
 )
 _AFTER_LETTER = _regex(r"[ .:()\-]*")
 _LINE_JOINER = _regex(rf"(?: ?\([^()\n]*\))?[.,;)\]]*(?: and)?(?:\n{_BULLET}?|\n+{_BULLET}|\. )")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ecgeval.exam.questions import Question
-from ecgeval.exam.replies.mentions import words_of
+from ecgeval.exam.replies.mentions import mentions_in, words_of
 from ecgeval.exam.replies.plain import plain, without_thinking
 from ecgeval.exam.replies.statements import Statement, statements_in
 
@@ -44,7 +44,7 @@ def read_reply(reply: str, question: Question) -> Reading:
     text = plain(text)
     if not text:
         return Reading(None, "empty")
-    markers = list(_MARKER.finditer(text))
+    markers = _markers(text, question)
     reading = _read_marked(text, markers, question) if markers else _read(text, question)
     if reading.choice is None and (option := _shortened(text, question.options)):
         return Reading((option,), "shortened")
@@ -60,6 +60,17 @@ def affirmed_in(text: str, question: Question) -> set[str]:
         if statement.is_affirmed and statement.form != "letter"
         for option in statement.options
     }
+
+
+def _markers(text: str, question: Question) -> list[re.Match[str]]:
+    """Phrases such as "Answer:", bar those that an option holds ("ventricular response")."""
+    markers = list(_MARKER.finditer(text))
+    options = [m for m in mentions_in(text, question) if m.form == "words"] if markers else []
+    return [
+        marker
+        for marker in markers
+        if not any(option.start <= marker.start() < option.end for option in options)
+    ]
 
 
 def _read_marked(text: str, markers: Sequence[re.Match[str]], question: Question) -> Reading:

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint perf
+
+demo: .venv/core
+	$(BIN)/ecgeval demo
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+lint: .venv/everything
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+perf: .venv/everything
+	$(BIN)/python -m perf $(TOPICS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/everything: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[cluster,ecg-plot,formats,torch,dev]'
+	touch $@ .venv/core

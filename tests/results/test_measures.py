@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+from ecgeval.results.measures import Measure
+
+
+def rate(right, patients=None, **options):
+    items = [str(item) for item in range(len(right))]
+    return Measure.rate("accuracy", items, list(map(str, patients or items)), right, **options)
+
+
+@pytest.mark.parametrize(("right", "count"), [(0, 200), (200, 200), (3, 500), (6, 12), (1, 1)])
+def test_few_or_one_sided_counts_get_wilsons_interval(right, count):
+    score = rate(np.arange(count) < right).score()
+    assert (score.low, score.high) == pytest.approx(
+        tuple(binomtest(right, count).proportion_ci(method="wilson"))
+    )
+
+
+def test_repeating_a_patient_does_not_narrow_the_interval():
+    right = np.arange(60) % 3 == 0
+    once = rate(right).score()
+    repeated = rate(np.repeat(right, 10), np.repeat(range(60), 10).tolist()).score()
+    assert (repeated.low, repeated.high) == pytest.approx((once.low, once.high))
+    assert repeated.n == 600
+
+
+def test_intervals_cover_the_truth_when_patients_repeat():
+    random, covered = np.random.default_rng(0), 0
+    patients = np.repeat(range(80), 4).tolist()
+    for _ in range(300):
+        score = rate(random.random(320) < np.repeat(random.beta(0.6, 1.4, 80), 4), patients).score()
+        covered += score.low <= 0.3 <= score.high
+    assert 0.91 <= covered / 300 <= 0.98
+
+
+def test_any_statistic_is_resampled_like_a_ratio():
+    measure = rate(np.arange(400) % 5 == 0, np.repeat(range(200), 2).tolist())
+    general = Measure(
+        "accuracy",
+        measure.items,
+        measure.patients,
+        measure.values,
+        lambda weights, values: weights @ values[:, 0] / weights.sum(axis=1),
+    )
+    assert general.score().low == pytest.approx(measure.score().low, abs=0.006)
+    assert general.score().high == pytest.approx(measure.score().high, abs=0.006)
+
+
+def test_pairing_finds_a_small_steady_gain():
+    worse = np.arange(400) % 2 == 0
+    better = worse | (np.arange(400) < 24)
+    gain = rate(better).minus(rate(worse).only(range(399, -1, -1)))
+    assert gain.value == pytest.approx(0.03)
+    assert 0 < gain.low < 0.03 < gain.high < 0.06
+
+
+def test_no_difference_in_a_few_items_is_not_certainty():
+    gain = rate([1, 0, 1]).minus(rate([1, 0, 1]))
+    assert gain.low < gain.value == 0 < gain.high
+
+
+def test_what_is_undefined_has_no_score():
+    assert rate([0, 0], asked=0).score() is None
+    assert rate([1, 1]).only([0]).minus(rate([1, 1]).only([1])) is None
+
+
+@given(
+    st.lists(st.tuples(st.booleans(), st.integers(0, 50)), min_size=1, max_size=120), st.randoms()
+)
+def test_order_of_items_never_matters(rows, random):
+    measure = rate(*map(list, zip(*rows, strict=True)))
+    score = measure.score()
+    assert 0 <= score.low <= score.value <= score.high <= 1
+    assert score.low < score.high
+    assert measure.only(random.sample(range(len(rows)), len(rows))).score() == score
