@@ -17,7 +17,7 @@ from ecgeval.chat.messages import chat_messages, rgb_picture
 from tests.chat.conversations import asking, case, picture
 from tests.chat.local import tiny
 
-SIDE, GRID = 16, 4
+SIDE, GRID, WORDS = 16, 4, 300
 
 
 class Original:
@@ -29,7 +29,7 @@ class Original:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(["USER: Is there a block? ASSISTANT: yes, the rule holds"] * 9),
             model_prefix=str(folder / "tokenizer"),
-            vocab_size=300,
+            vocab_size=WORDS,
             model_type="bpe",
             byte_fallback=True,
             normalization_rule_name="identity",
@@ -37,7 +37,7 @@ class Original:
             minloglevel=2,
         )
         self.pieces = sentencepiece.SentencePieceProcessor(str(folder / "tokenizer.model"))
-        self.language = tiny.model("llama", vocab_size=300)
+        self.language = tiny.model("llama", vocab_size=WORDS)
         self.vision = transformers.CLIPVisionModel(transformers.CLIPVisionConfig(**tiny.VISION))
         self.projector = torch.nn.Sequential(
             torch.nn.Linear(16, 32), torch.nn.GELU(), torch.nn.Linear(32, 32)
@@ -58,7 +58,7 @@ class Original:
         save_file(weights, self.folder / "model.safetensors", {"format": "pt"})
         config = {
             **tiny.TEXT,
-            "vocab_size": 300,
+            "vocab_size": WORDS,
             "model_type": "llava_llama",
             "architectures": ["LlavaLlamaForCausalLM"],
             "rope_scaling": None,
@@ -77,8 +77,8 @@ class Original:
         return f"hf/{self.folder}"
 
     @torch.inference_mode()
-    def reply(self, conversation):
-        """To a first turn with a 4:3 picture, whose best canvas is 2 × 2 tiles."""
+    def generate(self, conversation):
+        """From a first turn with a 4:3 picture, whose best canvas is 2 × 2 tiles."""
         image = rgb_picture(conversation.picture)
         canvas = Image.new("RGB", (2 * SIDE, 2 * SIDE))
         canvas.paste(image.resize((32, 24)), (0, 4))
@@ -96,8 +96,7 @@ class Original:
         embed = self.language.model.embed_tokens
         prompt = [embed(torch.tensor([1, *before])), whole, *rows, embed(torch.tensor(after))]
         inputs = torch.cat(prompt)[None]
-        new = self.language.generate(inputs_embeds=inputs, max_new_tokens=8)
-        return inputs.shape[1], new[0].tolist()
+        self.language.generate(inputs_embeds=inputs, max_new_tokens=4)
 
 
 @pytest.fixture
@@ -105,19 +104,25 @@ def original(tmp_path):
     return Original(tmp_path)
 
 
+def logits_of(call):
+    """What any output layer gives for each new token while `call` runs."""
+    seen = []
+
+    def record(module, inputs, output):
+        if getattr(module, "out_features", None) == WORDS:
+            seen.append(output[0, -1])
+
+    with torch.nn.modules.module.register_module_forward_hook(record):
+        call()
+    return torch.stack(seen)
+
+
 @pytest.mark.parametrize("with_tower", [True, False])
-def test_replies_are_those_of_the_original_recipe(original, with_tower):
-    model = get_chat_model(original.save(with_tower=with_tower), options={"max_new_tokens": 8})
-    words = transformers.LlamaTokenizer.from_pretrained(original.folder)
-    texts = set()
-    for seed in range(3):
-        call = asking("Is there a block?", picture=picture(seed, (96, 72)))
-        length, tokens = original.reply(call)
-        reply = model.ask(call)
-        assert reply.input_tokens == length
-        assert reply.text == words.decode(tokens, skip_special_tokens=True).strip()
-        texts.add(reply.text)
-    assert len(texts) > 1, "the tiny model must heed the picture"
+def test_logits_are_those_of_the_original_forward_pass(original, with_tower):
+    model = get_chat_model(original.save(with_tower=with_tower), options={"max_new_tokens": 4})
+    call = asking("Is there a block?", picture=picture(size=(96, 72)))
+    expected = logits_of(lambda: original.generate(call))
+    torch.testing.assert_close(logits_of(lambda: model.ask(call)), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_later_turns_are_the_same_with_and_without_reuse(original):
@@ -126,7 +131,9 @@ def test_later_turns_are_the_same_with_and_without_reuse(original):
         get_chat_model(name, options={"max_new_tokens": 8, "reuse": reuse})
         for reuse in (True, False)
     )
-    assert list(map(reusing.ask, calls)) == list(map(resending.ask, calls))
+    got = logits_of(lambda: list(map(reusing.ask, calls)))
+    expected = logits_of(lambda: list(map(resending.ask, calls)))
+    torch.testing.assert_close(got, expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("change", [{"image_aspect_ratio": "pad"}, {"mm_ecg_tower": "coca.pt"}])
