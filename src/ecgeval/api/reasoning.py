@@ -1,12 +1,12 @@
 """Running and scoring the reasoning benchmark."""
 
-import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TypedDict, Unpack, get_args
 
-from ecgeval.api.chat_models import get_chat_model, get_judge
+from ecgeval.api.chat_models import get_chat_model
+from ecgeval.api.exams import Model, as_paths, is_the_run, optional_judge
 from ecgeval.benchmarks.reasoning import gathering, scoring
 from ecgeval.benchmarks.reasoning.authors_csv import write_authors_csv
 from ecgeval.benchmarks.reasoning.case_files import load_cases
@@ -17,7 +17,7 @@ from ecgeval.benchmarks.reasoning.releases import PAPER_RELEASE
 from ecgeval.benchmarks.reasoning.running import Exam, sit
 from ecgeval.benchmarks.reasoning.selection import select
 from ecgeval.benchmarks.reasoning.store import BENCHMARK, Marking, Run
-from ecgeval.chat.protocol import ChatBackend, ChatModel
+from ecgeval.chat.protocol import ChatBackend
 from ecgeval.datasets.open import Data, open_dataset
 from ecgeval.exam.asking import model_settings
 from ecgeval.exam.controls import checked_controls
@@ -31,8 +31,6 @@ from ecgeval.results.run_folder import RunFolder, locked
 from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError, checked_name
 from ecgeval.support.files import StrPath
-
-Model = str | ChatModel | ChatBackend
 
 
 class ExamOptions(TypedDict, total=False):
@@ -103,7 +101,7 @@ def run_reasoning(
             "the paper's protocol has a model judge every reply",
             cure=f"Give --judge MODEL. The paper's was {PAPER_JUDGE}.",
         )
-    with _judge(judge, judge_base_url) as judging:
+    with optional_judge(judge, judge_base_url) as judging:
         marking = _marking(Marking(judge_all=is_paper), parser, judging)
         exam = _exam(cases, ecgs, model, options)
         with RunFolder.start(out, BENCHMARK, exam.settings(), has_work=has_replies) as folder:
@@ -146,16 +144,16 @@ def score_reasoning(
         out: Keep the result as a run folder with a report. It may be the run itself.
         csv: Write the authors' CSV files into this folder.
     """
-    given = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths = [Path(path) for path in given]
+    paths = as_paths(sources)
     if judge_all and judge is None:
         raise EcgevalError("--judge-all needs a judge", cure="Give --judge MODEL.")
-    is_one_run = len(paths) == 1 and RunFolder.exists_at(paths[0])
-    is_in_place = is_one_run and out is not None and Path(out).resolve() == paths[0].resolve()
-    writes_to_run = is_in_place or (is_one_run and out is None and judge is not None)
+    is_in_place = is_the_run(out, paths)
+    writes_to_run = is_in_place or (
+        out is None and judge is not None and is_the_run(paths[0], paths)
+    )
     with (
         locked(paths[0]) if writes_to_run else nullcontext(),
-        _judge(judge, judge_base_url) as judging,
+        optional_judge(judge, judge_base_url) as judging,
     ):
         run = gathering.gather(paths)
         if parser or judging:
@@ -206,12 +204,6 @@ def _exam(cases: StrPath, ecgs: Data, model: Model, options: ExamOptions) -> Exa
 def _is_paper(options: ExamOptions) -> bool:
     protocol = options.get("protocol", "default")
     return checked_name("protocol", protocol, ("default", "paper")) == "paper"
-
-
-def _judge(judge: Model | None, base_url: str | None) -> AbstractContextManager[ChatBackend | None]:
-    if judge is None and base_url is not None:
-        raise EcgevalError("--judge-base-url needs a judge", cure="Give --judge MODEL.")
-    return nullcontext() if judge is None else get_judge(judge, base_url=base_url)
 
 
 def _marking(marking: Marking, parser: str | None, judge: ChatBackend | None) -> Marking:

@@ -13,7 +13,7 @@ from ecgeval.paper.picture import SUFFIXES, file_kind
 from ecgeval.paper.render import draw
 from ecgeval.paper.style import DEFAULT_LAYOUT, PageOptions, Style
 from ecgeval.parallel import Workers, spread
-from ecgeval.results.run_folder import locked, differences
+from ecgeval.results.run_folder import differences, locked
 from ecgeval.support.errors import EcgevalError, Failure, RecordError
 from ecgeval.support.files import PARTIAL_SUFFIX, StrPath, digest, safe_name, write_file
 from ecgeval.support.json_files import read_json

@@ -1,3 +1,232 @@
-import typer
+"""`ecgeval images run`, `score`, `build` and `audit`."""
 
-app = typer.Typer()
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import ecgeval
+from ecgeval.cli import options as shared
+from ecgeval.cli import render as paper
+from ecgeval.cli.output import exit_on_failures, print_dry_run, print_scores, print_table, say
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.text import counted
+
+if TYPE_CHECKING:
+    from ecgeval.api.images import ExamOptions
+
+app = typer.Typer(help="ECGBench, and picture tasks from your own ECGs.", no_args_is_help=True)
+
+Subsets = Annotated[
+    list[str],
+    Argument(
+        metavar="SUBSET_OR_FILE...",
+        help="all, a subset such as cpsc-test, a JSON or Parquet file, or a folder of them.",
+    ),
+]
+SubsetName = Annotated[
+    str | None, Option(help="Which subset a file is, if its name and ids do not show it.")
+]
+
+
+@app.command()
+def run(
+    subsets: Subsets,
+    model: shared.Model,
+    out: Annotated[Path | None, Option(help="The run folder. The same command resumes it.")] = None,
+    limit: Annotated[int | None, Option(min=1, help="This many items of each subset.")] = None,
+    control: shared.Control = None,
+    dry_run: shared.DryRun = False,
+    parser: Annotated[str, Option(metavar="strict|official", help="The reply reader.")] = "strict",
+    subset: SubsetName = None,
+    skip_missing: Annotated[
+        bool, Option("--skip-missing", help="Leave out items whose picture or signal is not there.")
+    ] = False,
+    ecgs: Annotated[
+        list[Path] | None, Option(help="Source recordings, for a model of signals (repeatable).")
+    ] = None,
+    judge: shared.Judge = None,
+    judge_base_url: shared.JudgeBaseUrl = None,
+    base_url: shared.BaseUrl = None,
+    concurrency: shared.Concurrency = None,
+    device: shared.Device = None,
+    option: shared.ModelOption = None,
+    trained_on: shared.TrainedOn = None,
+    rate: shared.Rate = None,
+    unit: shared.Unit = None,
+    seed: shared.Seed = 0,
+    shard: shared.Shard = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Put the items to a model, score its replies, and write a report."""
+    chat_model = ecgeval.get_chat_model(
+        model,
+        base_url=base_url,
+        concurrency=concurrency,
+        device=device,
+        options=shared.key_values(option),
+        trained_on=trained_on,
+    )
+    exam: ExamOptions = {
+        "subset": subset,
+        "ecgs": ecgs or None,
+        "rate": rate,
+        "unit": unit,
+        "limit": limit,
+        "seed": seed,
+        "skip_missing": skip_missing,
+        "controls": control,
+        "shard": shard,
+    }
+    if dry_run:
+        print_dry_run(ecgeval.dry_run_images(subsets, model=chat_model, **exam), as_json=as_json)
+        return
+    if out is None:
+        raise EcgevalError("a run needs a folder", cure="Give --out DIR.")
+    scores = ecgeval.run_images(
+        subsets,
+        model=chat_model,
+        out=out,
+        parser=parser,
+        judge=judge,
+        judge_base_url=judge_base_url,
+        **exam,
+    )
+    _show(scores, as_json)
+
+
+@app.command()
+def score(
+    sources: Annotated[
+        list[Path],
+        Argument(
+            metavar="RUN_OR_PREDICTIONS...",
+            help="A run, all its shards, or one model's prediction files.",
+        ),
+    ],
+    gold: Annotated[
+        list[str] | None,
+        Option(help="The subset's file or folder (repeatable).", show_default="the Hub's"),
+    ] = None,
+    subset: SubsetName = None,
+    parser: Annotated[
+        str | None,
+        Option(metavar="strict|official", help="The reply reader.", show_default="the run's own"),
+    ] = None,
+    judge: shared.Judge = None,
+    judge_base_url: shared.JudgeBaseUrl = None,
+    out: Annotated[Path | None, Option(help="Keep the result as a run with a report.")] = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Score replies that exist already."""
+    scores = ecgeval.score_images(
+        sources,
+        gold=gold,
+        subset=subset,
+        parser=parser,
+        judge=judge,
+        judge_base_url=judge_base_url,
+        out=out,
+    )
+    _show(scores, as_json)
+
+
+@app.command()
+def build(
+    data: Annotated[list[Path], Argument(help="Files, folders, a dataset's root or a manifest.")],
+    task: Annotated[
+        str, Option(help="multi-label, multiple-choice, report, verify, choose, query or ecg-qa.")
+    ],
+    out: Annotated[Path, Option(help="A folder, which tasks can share. The command resumes.")],
+    label: Annotated[list[str] | None, Option(help="A label to ask about (repeatable).")] = None,
+    choices: Annotated[
+        int | None, Option(help="Options of a multiple-choice question.", show_default="4")
+    ] = None,
+    questions: Annotated[
+        Path | None, Option(help="ECG-QA's own file or folder of questions, for ecg-qa.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="Make at most this many items.")] = None,
+    layout: paper.Layout = "3x4+1",
+    wear: paper.Wear = "clean",
+    strength: paper.Strength = 1.0,
+    order: paper.Order = "standard",
+    speed: paper.Speed = 25.0,
+    gain: paper.Gain = 10.0,
+    dpi: paper.Dpi = None,
+    grid: paper.Grid = "red",
+    header: paper.Header = False,
+    seed: shared.Seed = 0,
+    fold: shared.Fold = None,
+    rate: shared.Rate = None,
+    unit: shared.Unit = None,
+    jobs: shared.Jobs = None,
+    cluster: shared.Cluster = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Make a picture task from recordings."""
+    built = ecgeval.build_images(
+        data,
+        task=task,
+        out=out,
+        labels=label,
+        choices=choices,
+        questions=questions,
+        limit=limit,
+        layout=layout,
+        wear=wear,
+        strength=strength,
+        order=order,
+        speed=speed,
+        gain=gain,
+        dpi=dpi,
+        grid=grid,
+        header=header,
+        seed=seed,
+        folds=fold,
+        rate=rate,
+        unit=unit,
+        jobs=jobs,
+        cluster=cluster,
+    )
+    if as_json:
+        print(json.dumps(asdict(built), default=str))
+    else:
+        say(f"Built {counted(built.items, 'item')}: {built.file}")
+        for headings, counts in (
+            (("right answer", "items"), built.answers),
+            (("left out because", "count"), built.dropped),
+        ):
+            if counts:
+                say()
+                print_table(headings, counts.items())
+        for note in built.notes:
+            say(f"Note: {note}")
+    exit_on_failures(built.failures)
+
+
+@app.command()
+def audit(
+    subsets: Subsets, subset: SubsetName = None, seed: shared.Seed = 0, as_json: shared.Json = False
+) -> None:
+    """Find what can be scored without the pictures, and faults in the questions."""
+    scores = ecgeval.audit_images(subsets, subset=subset, seed=seed)
+    shown = [score for score in scores.scores if "solver" in score.by]
+    print_scores(scores, as_json=as_json, shown=shown)
+
+
+def _show(scores: "ecgeval.Scores", as_json: bool) -> None:
+    """The table leaves out the scores of single labels, and gives each subset's domain."""
+    from ecgeval.benchmarks.images.subsets import SUBSETS
+
+    domains: dict[object, str] = {name: str(subset.domain) for name, subset in SUBSETS.items()}
+    shown = [
+        score.model_copy(update={"by": {"domain": domains[name]} | score.by})
+        if (name := score.by.get("subset")) in domains
+        else score
+        for score in scores.scores
+        if "label" not in score.by
+    ]
+    print_scores(scores, as_json=as_json, shown=shown)

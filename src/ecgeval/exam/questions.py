@@ -11,6 +11,7 @@ class Question:
     Attributes:
         multiple: Whether several options may be right at once.
         lettered: Whether the model saw the options as A, B, C.
+        by_letter: Whether a reply may choose an option by its letter or number.
         aliases: Other names by which a reply may call an option.
     """
 
@@ -19,3 +20,4 @@ class Question:
     multiple: bool = False
     lettered: bool = False
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    by_letter: bool = True

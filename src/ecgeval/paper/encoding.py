@@ -90,7 +90,10 @@ def open_picture(content: bytes, source: object = None) -> Image.Image:
 def compact(picture: bytes | Pixels) -> bytes:
     """A small WebP to show in a report: a drawing without loss, a photograph shrunk."""
     if isinstance(picture, bytes):
-        image = ImageOps.exif_transpose(open_picture(picture)).convert("RGB")
+        try:
+            image = ImageOps.exif_transpose(open_picture(picture)).convert("RGB")
+        except (OSError, SyntaxError) as error:
+            raise RecordError(f"the picture is damaged ({error})") from error
     else:
         image = Image.fromarray(picture)
     if max(image.size) <= _LONGEST_WEBP_SIDE and _is_a_drawing(np.asarray(image)):

@@ -54,7 +54,7 @@ def render(
 def draw(ecg: Ecg, style: Style) -> Picture:
     """As `render`, with settings that have been checked already."""
     flat = arrange(ecg, style)
-    warnings = _left_out(ecg, flat, style)
+    warnings = tuple(left_out(ecg, flat, style).values())
     if style.layout == "ecg-plot":
         pixels, flat = draw_with_ecg_plot(ecg, flat)
     else:
@@ -74,7 +74,8 @@ def geometry_of(ecg: Ecg, style: Style) -> Geometry:
     return posed(arrange(ecg, style), style.effects(), seed_for(style.seed, "wear", ecg.id))
 
 
-def _left_out(ecg: Ecg, flat: Geometry, style: Style) -> tuple[str, ...]:
+def left_out(ecg: Ecg, flat: Geometry, style: Style) -> dict[str, str]:
+    """In words, the `time`, `leads`, `tips` of waves and `other leads` that are not shown."""
     _, top, _, bottom = ink_limits(flat, style)
     empty, cut = {}, {}
     for panel in flat.panels:
@@ -86,14 +87,14 @@ def _left_out(ecg: Ecg, flat: Geometry, style: Style) -> tuple[str, ...]:
         y = flat.points(panel, times[0], [known.min(), known.max()])[:, 1]
         if y.min() < top or y.max() > bottom:
             cut[panel.lead] = True
-    warnings = []
+    gaps = {}
     end_s = max(panel.end_s for panel in flat.panels)
     if ecg.duration_s - (end_s - style.start) > 0.5:
-        warnings.append(f"shows {style.start:g} to {end_s:g} s of {ecg.duration_s:g} s")
+        gaps["time"] = f"shows {style.start:g} to {end_s:g} s of {ecg.duration_s:g} s"
     if empty:
-        warnings.append(f"has no trace in {', '.join(empty)}")
+        gaps["leads"] = f"has no trace in {', '.join(empty)}"
     if cut:
-        warnings.append(f"cuts off tall waves in {', '.join(cut)}")
+        gaps["tips"] = f"cuts off tall waves in {', '.join(cut)}"
     if unplaced := [lead for lead in ecg.leads if all(p.lead != lead for p in flat.panels)]:
-        warnings.append(f"has no place for {', '.join(unplaced)}")
-    return tuple(warnings)
+        gaps["other leads"] = f"has no place for {', '.join(unplaced)}"
+    return gaps

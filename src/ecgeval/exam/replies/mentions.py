@@ -71,7 +71,8 @@ def mentions_in(text: str, question: Question) -> list[Mention]:
         found = list(_ranges(text, question.options))
     else:
         found = list(_phrases(text, question))
-    found += _letters(text, question.options)
+    if question.by_letter:
+        found += _letters(text, question.options)
     kept: list[Mention] = []
     taken = bytearray(len(text))
     # Case settles a tie in length, since a qR is not a QR.

@@ -1,0 +1,96 @@
+"""The questions of the picture tasks, answered from the signal."""
+
+from collections.abc import Callable
+from string import ascii_uppercase
+
+from ecgeval.analysis.result import Analysis
+from ecgeval.benchmarks.images.build.ranges import RANGES, WITHIN
+from ecgeval.benchmarks.images.lexicon import finding_called, with_wider
+from ecgeval.benchmarks.images.prompts import NONE, VERIFY, YES_NO, is_built, question_posed
+from ecgeval.datasets.vocabulary import VOCABULARY, full_name
+
+_SLOWEST_NORMAL_BPM, _FASTEST_NORMAL_BPM = 50, 100
+
+
+def _any(*findings: str) -> Callable[[Analysis], object]:
+    return lambda analysis: any(analysis.findings[name].present for name in findings)
+
+
+def _in_regions(sign: str) -> Callable[[Analysis], object]:
+    return _any(*(f"{sign}_{region}" for region in ("anterior", "inferior", "lateral")))
+
+
+def _sinus(low: float, high: float) -> Callable[[Analysis], object]:
+    """Sinus rhythm is taken to be a measurable PR interval."""
+    return lambda a: a.measure("pr_ms") and low <= (a.measure("heart_rate_bpm") or -1) < high
+
+
+#: The labels that are not among the analyser's diagnoses, but follow from what it measures.
+_DERIVED = {
+    "sinus_rhythm": _sinus(60, 100),
+    "sinus_bradycardia": _sinus(0, 60),
+    "sinus_tachycardia": _sinus(100, 400),
+    "st_elevation": _in_regions("ste"),
+    "st_depression": _in_regions("std"),
+    "t_wave_inversion": _in_regions("twi"),
+    "q_wave_abnormality": _in_regions("path_q"),
+    "left_axis_deviation": lambda analysis: (analysis.measure("axis_deg") or 0) < -30,
+    "long_qt": lambda analysis: (analysis.measure("qtc_ms") or 0) > 480,
+    "paced": lambda analysis: analysis.measured.is_paced,
+}
+
+
+def answer(turn: str, analysis: Analysis | None) -> str | None:
+    """`None` for a question of another benchmark."""
+    question = question_posed(turn)
+    if not question.options:
+        return _report(analysis) if analysis and "report" in turn.lower() else None
+    for normal in RANGES:
+        if normal.query == question.text:
+            value = analysis.measure(normal.quantity) if analysis else None
+            return WITHIN if value is None else normal.side(value)
+    shown = _shown(analysis) if analysis else set()
+    before, _, after = VERIFY.partition("{}")
+    if question.options == YES_NO and question.text.startswith(before):
+        subject = question.text.removeprefix(before).removesuffix(after)
+        return "yes" if _key(subject) in shown else "no"
+    if not (is_built(turn) or sum(map(_is_known, question.options)) > len(question.options) / 2):
+        return None
+    chosen = [option for option in question.options if _key(option) in shown]
+    if question.multiple:
+        return "; ".join(chosen) or NONE
+    # Failing all else, an option that the analyser cannot rule out.
+    chosen = chosen or [o for o in question.options if not _can_tell(_key(o), analysis)]
+    choice = (chosen or question.options)[0]
+    return ascii_uppercase[question.options.index(choice)] if question.lettered else choice
+
+
+def _key(option: str) -> str:
+    """The finding that `atrial fibrillation` or `AF (atrial fibrillation)` names."""
+    code, _, name = option.rstrip(")").partition("(")
+    return finding_called(option) or finding_called(name) or finding_called(code) or option
+
+
+def _is_known(option: str) -> bool:
+    return _key(option) != option or option in VOCABULARY
+
+
+def _can_tell(finding: str, analysis: Analysis | None) -> bool:
+    return finding in (*_DERIVED, "norm", "af", *(analysis.diagnoses if analysis else ()))
+
+
+def _shown(analysis: Analysis) -> set[str]:
+    """The findings, and the phrases for measurements that are out of range."""
+    diagnoses = {_key(name) for name, each in analysis.diagnoses.items() if each.present}
+    is_normal = not diagnoses and _sinus(_SLOWEST_NORMAL_BPM, _FASTEST_NORMAL_BPM)(analysis)
+    shown = with_wider(diagnoses) | {name for name, holds in _DERIVED.items() if holds(analysis)}
+    for normal in RANGES:
+        if (value := analysis.measure(normal.quantity)) is not None:
+            shown.add(normal.phrases.get(normal.side(value), WITHIN))
+    return shown | {"norm" if is_normal else "abnormal"}
+
+
+def _report(analysis: Analysis) -> str:
+    shown = _shown(analysis)
+    stated = [full_name(name) for name in VOCABULARY if name in shown - {"cd", "sttc", "hyp", "mi"}]
+    return " ".join(f"{name[0].upper()}{name[1:]}." for name in stated) or "Abnormal ECG."

@@ -1,0 +1,1 @@
+"""Making picture tasks from a dataset of signals."""

@@ -1,0 +1,181 @@
+"""A subset's measures, each beside the score of the best constant answer."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ecgeval.benchmarks.images.marking import Mark, Marked, Parser
+from ecgeval.benchmarks.images.strict import classes_asked, is_mixed
+from ecgeval.benchmarks.images.subsets import NORMAL_OR_NOT, Subset
+from ecgeval.benchmarks.images.verdicts import DIMENSIONS, TOP_MARK
+from ecgeval.results.measures import Floats, Measure
+
+_CONSTANT_REPORTS_TRIED = 50
+
+
+def measures_of(subset: Subset, marked: Sequence[Marked], parser: Parser) -> list[Measure]:
+    """Those with an empty `by` are the headlines."""
+    if parser == "strict" or subset.is_judged:
+        marked = [each for each in marked if not each.asked.is_superseded]
+    if subset.is_judged:
+        return _judged(subset, marked) + _findings_f1(marked)
+    if not marked:
+        return []
+    marks = [each.marks[parser] for each in marked]
+    if subset.kind == "labels":
+        return _Labels(subset, marked, marks, parser).measures()
+    commonest = max(Counter(frozenset(mark.gold) for mark in marks).values())
+    right = [mark.is_right for mark in marks]
+    return [Measure.rate("accuracy", *_names(marked), right, chance=commonest / len(marks))]
+
+
+def classes_in_gold(subset: Subset, marks: Collection[Mark]) -> list[str]:
+    """As published, only the classes that some scored item has are scored."""
+    present = {code for mark in marks for code in mark.gold}
+    return [code for code in subset.classes if code in present]
+
+
+def _names(marked: Sequence[Marked]) -> tuple[list[str], list[str]]:
+    return [each.asked.key for each in marked], [each.asked.entry.patient for each in marked]
+
+
+def _counts(weights: Floats, values: Floats) -> list[Floats]:
+    """TP, FP, FN and TN, each as draws × classes."""
+    return np.hsplit(weights @ values, 4)
+
+
+def _mean_where_defined(per_class: Floats) -> Floats:
+    defined = np.isfinite(per_class)
+    mean: Floats = np.where(defined, per_class, 0).sum(axis=1) / defined.sum(axis=1)
+    return mean
+
+
+def macro_f1(weights: Floats, values: Floats) -> Floats:
+    tp, fp, fn, _ = _counts(weights, values)
+    return _mean_where_defined(np.where(tp + fn > 0, 2 * tp / (2 * tp + fp + fn), np.nan))
+
+
+def macro_auc(weights: Floats, values: Floats) -> Floats:
+    """The AUC of yes-or-no decisions, which is their balanced accuracy."""
+    tp, fp, fn, tn = _counts(weights, values)
+    return _mean_where_defined((tp / (tp + fn) + tn / (tn + fp)) / 2)
+
+
+@dataclass
+class _Labels:
+    subset: Subset
+    marked: Sequence[Marked]
+    marks: Sequence[Mark]
+    parser: Parser
+
+    def __post_init__(self) -> None:
+        self.classes = classes_in_gold(self.subset, self.marks)
+        self.names = _names(self.marked)
+        self.gold = self._matrix([mark.gold for mark in self.marks])
+
+    def measures(self) -> list[Measure]:
+        if not self.classes:
+            return []
+        said = self._matrix([mark.choice or () for mark in self.marks])
+        headlines = self._headlines(said)
+        constants = [self._headlines(constant) for constant in self._constant_answers()]
+        for metric, measure in headlines.items():
+            best: Callable[..., float] = min if metric == "hamming_loss" else max
+            chance = best(constant[metric].value() for constant in constants)
+            headlines[metric] = replace(measure, chance=chance if np.isfinite(chance) else None)
+        if self.parser == "official":
+            self._add_official_faults(headlines, said)
+        return [*headlines.values(), *self._by_label(said)]
+
+    def _matrix(self, rows: Sequence[Collection[str]]) -> np.ndarray:
+        return np.array([[code in row for code in self.classes] for row in rows], bool)
+
+    def _headlines(self, said: np.ndarray) -> dict[str, Measure]:
+        outcomes = _outcomes(self.gold, said)
+        measures = [
+            Measure("macro_auc", *self.names, outcomes, macro_auc),
+            Measure("macro_f1", *self.names, outcomes, macro_f1),
+            Measure.rate("hamming_loss", *self.names, (said != self.gold).mean(axis=1)),
+        ]
+        return {measure.metric: measure for measure in measures}
+
+    def _by_label(self, said: np.ndarray) -> list[Measure]:
+        measures = []
+        for code, has, says in zip(self.classes, self.gold.T, said.T, strict=True):
+            by, outcomes = {"label": code}, _outcomes(has[:, None], says[:, None])
+            measures += [
+                Measure("f1", *self.names, outcomes, macro_f1, by),
+                Measure.rate("sensitivity", *self.names, has & says, has, by=by),
+                Measure.rate("specificity", *self.names, ~has & ~says, ~has, by=by),
+            ]
+        return measures
+
+    def _constant_answers(self) -> list[np.ndarray]:
+        """Each metric is best under one of these: all labels, none, or those that most items have.
+
+        CODE-15% takes one answer for each of its two tasks, and only one of normal and abnormal.
+        """
+        asked = self._matrix([classes_asked(each.asked.entry, self.subset) for each in self.marked])
+        is_usual = self.gold.sum(axis=0) > asked.sum(axis=0) / 2
+        answers = [asked, asked & is_usual]
+        if not is_mixed(self.subset):
+            return answers
+        is_verdict = np.isin(self.classes, NORMAL_OR_NOT)
+        return [
+            np.where(is_verdict, asked & (np.array(self.classes) == verdict), answer)
+            for answer in answers
+            for verdict in (*NORMAL_OR_NOT, "")
+        ]
+
+    def _add_official_faults(self, headlines: dict[str, Measure], said: np.ndarray) -> None:
+        if self.gold.all(axis=0).any():
+            del headlines["macro_auc"]  # One class with no negatives makes the whole of it NaN.
+        if len(self.classes) == 1 and not (self.gold.all() and said.all()):
+            # With a single class, F1 is that of its absence.
+            absent, denied = ~self.gold.ravel(), ~said.ravel()
+            headlines["macro_f1"] = Measure.rate(
+                "macro_f1", *self.names, 2 * (absent & denied), absent.astype(int) + denied
+            )
+
+
+def _outcomes(gold: np.ndarray, said: np.ndarray) -> Floats:
+    return np.hstack([gold & said, ~gold & said, gold & ~said, ~gold & ~said]).astype(np.float64)
+
+
+def _judged(subset: Subset, marked: Sequence[Marked]) -> list[Measure]:
+    judged = [each for each in marked if each.verdict]
+    if not judged:
+        return []
+    names = _names(judged)
+    totals = [each.judge_score or 0 for each in judged]
+    return [Measure.rate("judge_score", *names, totals, top=100)] + [
+        Measure.rate(
+            "judge_score",
+            *names,
+            [100 / TOP_MARK * (each.verdict or {})[name]["score"] for each in judged],
+            by={"dimension": name},
+            top=100,
+        )
+        for name in DIMENSIONS[subset.kind]
+    ]
+
+
+def _findings_f1(marked: Sequence[Marked]) -> list[Measure]:
+    """The mean F1 over the reports whose reference names a finding."""
+    scored = [(each, mark) for each in marked if (mark := each.mark("strict")) and mark.gold]
+    if not scored:
+        return []
+    golds = Counter(frozenset(mark.gold) for _, mark in scored)
+    commonest = [name for name, _ in Counter(n for _, m in scored for n in m.gold).most_common(8)]
+    constants = [gold for gold, _ in golds.most_common(_CONSTANT_REPORTS_TRIED)]
+    constants += [frozenset(commonest[:count]) for count in range(1, len(commonest) + 1)]
+    best = max(sum(n * set_f1(said, gold) for gold, n in golds.items()) for said in constants)
+    f1 = [set_f1(mark.choice or (), mark.gold) for _, mark in scored]
+    names = _names([each for each, _ in scored])
+    return [Measure.rate("finding_f1", *names, f1, chance=best / len(scored))]
+
+
+def set_f1(said: Collection[str], gold: Collection[str]) -> float:
+    return 2 * len(set(said) & set(gold)) / (len(said) + len(gold))

@@ -1,0 +1,107 @@
+"""ECGBench's questions in the terms of the shared strict reader, and their right answers."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from ecgeval.benchmarks.images import naming
+from ecgeval.benchmarks.images.entries import Answer, Entry
+from ecgeval.benchmarks.images.prompts import (
+    NONE,
+    lettered_options,
+    listed_options,
+    split_list,
+    takes_several,
+)
+from ecgeval.benchmarks.images.subsets import NORMAL_OR_NOT, Subset
+from ecgeval.exam.questions import Question
+from ecgeval.exam.replies.strict import Reading, read_reply
+
+_CODE_AND_NAME = re.compile(r"([\w-]+) ?\(([^()]+)\)")
+# In "A. is unlikely" the sentence goes on, and in "D) Some words of its own" the answer has ended.
+_LETTER_AS_SUBJECT = re.compile(r"\b([A-H])[.)] (?=(?:is|seems|would|does|can|cannot|looks)\b)")
+_BRACKETED_LABEL = re.compile(r"(?:^|(?<=[:*] )|(?<=\*))\(?([A-H])\) (?=\w)", re.MULTILINE)
+_OTHER_NAMES = {"not sure": ("unsure", "cannot tell", "cannot be determined")}
+
+
+def gold_labels(gold: str, subset: Subset) -> tuple[str, ...]:
+    """The codes in gold such as `AF; RBBB` or `AF(Atrial fibrillation), RBBB(...)`."""
+    found: set[str] = set()
+    for piece in map(str.strip, gold.split(";")):
+        codes = [piece] if piece in subset.classes or not subset.is_published else _words(piece)
+        found.update(codes)
+    return tuple(code for code in subset.classes if code in found)
+
+
+def classes_asked(entry: Entry, subset: Subset) -> dict[str, str]:
+    """All of the subset's classes, except in CODE-15%, which mixes two tasks."""
+    if not is_mixed(subset):
+        return subset.classes
+    is_binary = entry.answer_text.strip() in NORMAL_OR_NOT
+    return {code: of for code, of in subset.classes.items() if (code in NORMAL_OR_NOT) == is_binary}
+
+
+def is_mixed(subset: Subset) -> bool:
+    return subset.is_published and NORMAL_OR_NOT[1] in subset.classes
+
+
+def read_labels(reply: str, entry: Entry, subset: Subset) -> Reading:
+    classes = classes_asked(entry, subset)
+    reading = naming.read_labels(reply, classes)
+    if is_mixed(subset) and tuple(classes) == NORMAL_OR_NOT and len(reading.choice or ()) != 1:
+        return Reading(None, "conflicting" if reading.choice else "no verdict")
+    return reading
+
+
+def options_of(entry: Entry, subset: Subset, prompt: str | None = None) -> tuple[str, ...]:
+    """What the question offers, as often as it does. `prompt` stands in for a missing question."""
+    find = lettered_options if subset.kind == "letter" else listed_options
+    return entry.options or find(entry.questions[0]) or find(prompt or "")
+
+
+def gold_letter(gold: str) -> str:
+    return gold.strip()[:1]
+
+
+def read_letter(reply: str, options: Sequence[str], letters: str) -> Reading:
+    """`letters` are those on offer when the options' text is not known."""
+    texts = [*options] or [f"unseen{letter}" for letter in letters]
+    # Options that repeat must stay apart, as their letters do.
+    texts = [text if texts.index(text) == i else f"repeat{i}" for i, text in enumerate(texts)]
+    aliases = {text: _own_parts(text, texts) for text in texts}
+    reply = _BRACKETED_LABEL.sub(r"\1. ", _LETTER_AS_SUBJECT.sub(r"option \1 ", reply))
+    reading = read_reply(reply, Question("", tuple(texts), lettered=True, aliases=aliases))
+    if reading.choice is None or reading.choice[0] not in texts:
+        return Reading(None, reading.rule)
+    return Reading((ascii_uppercase[texts.index(reading.choice[0])],), reading.rule)
+
+
+def gold_options(gold: Answer, options: Sequence[str]) -> tuple[str, ...]:
+    """The right options, spelt as the question spells them. Gold may be a list or joined text."""
+    spelling = {option.lower(): option for option in reversed(options)}
+    if isinstance(gold, str):
+        gold = (gold,) if gold.strip().lower() in spelling else tuple(split_list(gold))
+    answers = [answer.strip() for answer in gold if answer.strip()] or [NONE]
+    return tuple(dict.fromkeys(spelling.get(answer.lower(), answer) for answer in answers))
+
+
+def read_options(reply: str, options: Sequence[str]) -> Reading:
+    offered = list(reversed({option.lower(): option for option in reversed(options)}.values()))
+    if not re.search(rf"\b{NONE}\b", reply, re.IGNORECASE):
+        # Without it, a list that is otherwise all leads is read as leads: "V1-V3", "I, aVL".
+        offered = [option for option in offered if option.lower() != NONE]
+    several = takes_several(options)
+    question = Question("", tuple(offered), several, aliases=_OTHER_NAMES, by_letter=False)
+    return read_reply(reply, question) if offered else Reading(None, "no option")
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[\w-]+", re.sub(r"\([^()]*\)", " ", text))
+
+
+def _own_parts(option: str, options: Sequence[str]) -> tuple[str, ...]:
+    """The code and the name in `AF(atrial fibrillation)`, unless another option is also that."""
+    match = _CODE_AND_NAME.fullmatch(option)
+    if not match or sum(match[0] in other for other in options) > 1:
+        return ()
+    return match.groups()
