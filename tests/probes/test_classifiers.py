@@ -72,6 +72,19 @@ def test_shared_work_gives_what_a_fit_for_each_setting_gives(probe, grid, tolera
         assert shared == pytest.approx(alone, abs=tolerance)
 
 
+@pytest.mark.parametrize(("rows", "width"), [(6, 300), (60, 200), (300, 8), (200, 150)])
+@pytest.mark.parametrize("shift", [0, 30])
+def test_logistic_paths_reach_scikit_learns_optimum(rows, width, shift):
+    train, test = planted(rows, width, shift), planted(30, width, seed=1)
+    for setting, ours in family("logistic").trials(train, test, QUICK["logistic"], 0):
+        theirs = LogisticRegression(C=setting["C"], solver="newton-cholesky", tol=1e-10)
+        theirs.fit(train.vectors.astype(float), train.truth)
+        if min(rows, width) <= 128:
+            assert ours == pytest.approx(theirs.predict_proba(test.vectors)[:, 1], abs=1e-3)
+        elif setting["C"] <= 1:  # Beyond, L-BFGS stops early at its usual tolerance.
+            assert ours == pytest.approx(theirs.predict_proba(test.vectors)[:, 1], abs=0.05)
+
+
 def test_a_tree_gives_scikit_learns_probabilities():
     train, test = planted(100, shift=1), planted(50, seed=1)
     theirs = DecisionTreeClassifier(max_depth=3, random_state=0).fit(*train)
@@ -85,6 +98,7 @@ def test_patience_stops_at_the_best_round(probe, length):
     assert tune(probe, grid, planted(80, 40, shift=0), np.arange(80), 0).setting[length] < 20
 
 
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
 @pytest.mark.parametrize("layers", [(16,), (16, 16, 16)])
 def test_expected_gradients_add_up_to_the_networks_output(layers):
     train = planted(100)

@@ -1,7 +1,7 @@
 """Logistic regression, each strength starting from the solution at the one before."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import expit
@@ -9,37 +9,76 @@ from sklearn.linear_model import LogisticRegression
 
 from ecgeval.probes.protocol import Examples, Floats, Grid, Setting, Trial, Vectors
 
+#: The weights, then the intercept.
+Solution: TypeAlias = Floats
+
 # By `l1_ratio`. Solvers reach the same optimum, so each penalty gets only its fastest.
 _SOLVERS = {0: "lbfgs", 1: "liblinear"}
+# Up to this many rows or dimensions, a fit costs less than scikit-learn spends on setting one up.
+_NEWTON_RANK = 128
+_NEWTON_STEPS = 100
+_SMALLEST_GAIN = 1e-8
 
 
 class Logistic:
     def __init__(self, train: Examples, setting: Setting, seed: int) -> None:
-        self._model = _estimator(setting, seed).fit(*train)
+        (self._solution,) = _solutions(train, [setting], seed)
 
     def probability(self, vectors: Vectors) -> Floats:
-        return _probability(self._model, vectors)
+        return _probability(self._solution, vectors)
 
     def shap_values(self, vectors: Vectors, background: Vectors) -> Floats:
         """Exact for the log-odds, which are linear."""
-        values: Floats = (vectors - background.mean(axis=0)) * self._model.coef_[0]
+        values: Floats = (vectors - background.mean(axis=0)) * self._solution[:-1]
         return values
 
     @staticmethod
     def trials(train: Examples, validation: Examples, grid: Grid, seed: int) -> Iterator[Trial]:
         for path in grid.paths("C"):
-            model = _estimator({**path[0], "warm_start": True}, seed)
-            for setting in path:
-                model.C = setting["C"]
-                yield setting, _probability(model.fit(*train), validation.vectors)
+            for setting, solution in zip(path, _solutions(train, path, seed), strict=True):
+                yield setting, _probability(solution, validation.vectors)
 
 
-def _estimator(setting: Setting, seed: int) -> Any:
-    solver = _SOLVERS.get(setting.get("l1_ratio", 0), "saga")
-    return LogisticRegression(**setting, solver=solver, random_state=seed)
+def _probability(solution: Solution, vectors: Vectors) -> Floats:
+    return np.asarray(expit(vectors @ solution[:-1] + solution[-1]))
 
 
-def _probability(model: Any, vectors: Vectors) -> Floats:
-    # In single precision, confident rows would all round to 1 and lose their order.
-    log_odds = (vectors @ model.coef_[0] + model.intercept_[0]).astype(np.float64)
-    return np.asarray(expit(log_odds))
+def _solutions(train: Examples, path: Sequence[Setting], seed: int) -> Iterator[Solution]:
+    l1_ratio = path[0].get("l1_ratio", 0)
+    if l1_ratio == 0 and min(train.vectors.shape) <= _NEWTON_RANK:
+        yield from _newton_path(train, [setting["C"] for setting in path])
+        return
+    solver = _SOLVERS.get(l1_ratio, "saga")
+    model = LogisticRegression(**path[0], solver=solver, warm_start=True, random_state=seed)
+    for setting in path:
+        model.C = setting["C"]
+        model.fit(*train)
+        yield np.append(model.coef_[0], model.intercept_).astype(np.float64)
+
+
+def _newton_path(train: Examples, strengths: Sequence[float]) -> Iterator[Solution]:
+    """L2 weights lie in the span of the rows, so the problem is solved there."""
+    basis, coordinates = np.linalg.qr(train.vectors.T.astype(np.float64))
+    design = np.column_stack([coordinates.T, np.ones(len(train.truth))])
+    signed = design * np.where(train.truth, -1, 1)[:, None]
+    solution = np.zeros(design.shape[1])
+    for strength in strengths:
+        solution = _newton(signed, np.append(np.full(basis.shape[1], 1 / strength), 0), solution)
+        yield np.append(basis @ solution[:-1], solution[-1])
+
+
+def _newton(signed: Floats, penalty: Floats, solution: Solution) -> Solution:
+    def loss(weights: Floats) -> float:
+        return float(np.logaddexp(0, signed @ weights).sum() + penalty @ weights**2 / 2)
+
+    for _ in range(_NEWTON_STEPS):
+        errors = expit(signed @ solution)
+        gradient = errors @ signed + penalty * solution
+        curvature = (signed.T * (errors * (1 - errors))) @ signed + np.diag(penalty + 1e-12)
+        step, current = np.linalg.solve(curvature, gradient), loss(solution)
+        while gradient @ step > _SMALLEST_GAIN and loss(solution - step) > current:
+            step /= 2
+        solution = solution - step
+        if gradient @ step <= _SMALLEST_GAIN:
+            break
+    return solution

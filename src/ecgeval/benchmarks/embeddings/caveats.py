@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from ecgeval.benchmarks.embeddings.geometry import MOST_COMPARED
-from ecgeval.benchmarks.embeddings.maps import MOST_POINTS
+from ecgeval.benchmarks.embeddings import geometry, maps
 from ecgeval.benchmarks.embeddings.plan import Plan
 from ecgeval.benchmarks.embeddings.ptbxl import TEST_FOLD
 from ecgeval.benchmarks.embeddings.signals import Format
@@ -96,13 +95,14 @@ def about_signals(
 
 def about_sampling(subsets: Sequence[Subset], plan: Plan) -> Iterator[str]:
     """`subsets` are the largest of each dataset and label."""
+    compared, mapped = geometry.MOST_COMPARED, maps.MOST_POINTS
     for label in plan.labels:
         sizes = sorted(len(subset.rows) for subset in subsets if subset.label == label)
-        most_compared = max(sizes[-1:] + [2 * size for size in sizes[-2:-1]], default=0)
-        if plan.wants("separability") and most_compared > MOST_COMPARED:
-            yield f"{label}: each separability score uses a sample of {MOST_COMPARED:,} records."
-        if plan.map != "none" and sizes and sizes[-1] * len(sizes) > MOST_POINTS:
-            yield f"{label}: the maps show a sample of at most {MOST_POINTS:,} records."
+        wanted = max(sizes[-1:] + [2 * size for size in sizes[-2:-1]], default=0)
+        if plan.wants("separability") and wanted > compared:
+            yield f"{label}: each separability score uses a sample of {compared:,} records."
+        if plan.map != "none" and sizes and sizes[-1] * len(sizes) > mapped:
+            yield f"{label}: the maps show a sample of at most {mapped:,} records."
 
 
 def about_ptbxl(items: pd.DataFrame) -> Iterator[str]:

@@ -17,7 +17,7 @@ from ecgeval.probes.protocol import Flags, Floats, Grid, Ints
 from ecgeval.probes.scaling import Scaler
 from ecgeval.support.files import seed_for
 
-_EXPLAINED_IN_EACH_FOLD = 50
+_EXPLAINED_OF_EACH_CLASS = 25  # In each fold.
 _LABEL_COUNTS = (10, 20, 50, 100, 200, 500, 1000, 2000)
 _FEWEST_TO_TEST_ON = 10
 
@@ -89,13 +89,11 @@ def _cross_validated(
     for held_out, tuned in cross_validate(
         probe, plan.grid(probe), examples, groups, folds, plan.seed
     ):
-        vectors = examples.vectors[held_out]
-        probability[held_out], setting[held_out] = (
-            tuned.probability(vectors),
-            json.dumps(tuned.setting),
-        )
+        probability[held_out] = tuned.probability(examples.vectors[held_out])
+        setting[held_out] = json.dumps(tuned.setting)
         if explain:
-            importances.append(tuned.importance(vectors[:_EXPLAINED_IN_EACH_FOLD]))
+            explained = rows[held_out].groupby("truth").head(_EXPLAINED_OF_EACH_CLASS)
+            importances.append(tuned.importance(embeddings.of(explained)))
     tables = {"predictions": rows.assign(probability=probability, setting=setting)}
     if explain:
         importance, varies = np.mean(importances, axis=0), Scaler.of(examples.vectors).varies
