@@ -34,6 +34,7 @@ from .ecg.writing import write_wfdb as write_wfdb
 from .edits.edit import edit as edit
 from .encoders.protocol import Encoder as Encoder
 from .paper.render import render as render
+from .results.comparison import Comparison as Comparison
 from .results.scores import Score as Score
 from .results.scores import Scores as Scores
 from .simulate.simulate import simulate_ecg as simulate_ecg

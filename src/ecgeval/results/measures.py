@@ -99,13 +99,18 @@ class Measure:
             chance=self.chance,
         )
 
+    def paired_with(self, other: Self) -> tuple[Self, Self]:
+        """Both measures on the items that they share, row by row."""
+        row_in_other = {item: row for row, item in enumerate(other.items)}
+        ours = self.only([row for row, item in enumerate(self.items) if item in row_in_other])
+        theirs = other.only([row_in_other[item] for item in ours.items])
+        # Replies from elsewhere may know only the recording. The coarser grouping is the safer.
+        patients = min(ours.patients, theirs.patients, key=lambda ids: len(set(ids)))
+        return replace(ours, patients=patients), replace(theirs, patients=patients)
+
     def minus(self, other: Self) -> Score | None:
         """The paired difference on the items that both have, or `None` if there are none."""
-        row_in_other = {item: row for row, item in enumerate(other.items)}
-        rows = [row for row, item in enumerate(self.items) if item in row_in_other]
-        ours = self.only(rows)
-        theirs = other.only([row_in_other[item] for item in ours.items])
-        theirs = replace(theirs, patients=ours.patients)
+        ours, theirs = self.paired_with(other)
         our_value, their_value = ours.value(), theirs.value()
         value = our_value - their_value
         if not math.isfinite(value):
@@ -118,7 +123,7 @@ class Measure:
                 low = value - math.hypot(our_value - our_range[0], their_range[1] - their_value)
                 high = value + math.hypot(our_range[1] - our_value, their_value - their_range[0])
         return Score(
-            metric=self.metric, by=dict(self.by), value=value, low=low, high=high, n=len(rows)
+            metric=self.metric, by=dict(self.by), value=value, low=low, high=high, n=len(ours.items)
         )
 
     def _under(self, weights: Floats) -> Floats:

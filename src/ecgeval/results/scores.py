@@ -1,5 +1,6 @@
 """The one shape in which every benchmark gives its scores."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -50,8 +51,12 @@ class Scores(BaseModel):
 
     def table(self) -> "pd.DataFrame":
         """One row for each score, with a column for each key of `by`."""
-        import pandas as pd
+        return table_of(self.scores, ["value", "low", "high", "n", "chance"])
 
-        keys = dict.fromkeys(key for score in self.scores for key in score.by)
-        rows = [score.model_dump(exclude={"by"}) | score.by for score in self.scores]
-        return pd.DataFrame(rows, columns=["metric", *keys, "value", "low", "high", "n", "chance"])
+
+def table_of(scores: Sequence[Score], columns: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    keys = dict.fromkeys(key for score in scores for key in score.by)
+    rows = [score.model_dump(exclude={"by"}) | score.by for score in scores]
+    return pd.DataFrame(rows, columns=["metric", *keys, *columns])

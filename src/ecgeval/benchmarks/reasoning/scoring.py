@@ -1,8 +1,9 @@
 """From a run's replies to its scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ecgeval.benchmarks.reasoning import store
+from ecgeval.benchmarks.reasoning.case_files import content_digest
 from ecgeval.benchmarks.reasoning.differences import differences_from_paper
 from ecgeval.benchmarks.reasoning.marking import JUDGED, Answered, Marked, mark_cases
 from ecgeval.benchmarks.reasoning.metrics import Tally
@@ -67,7 +68,13 @@ def mark_run(
 
 def measures(folder: RunFolder) -> list[Measure]:
     """The measures behind a run's scores, for pairing with another run's."""
-    return Tally(mark_run(Run.load(folder))[0]).measures()
+    marked = mark_run(Run.load(folder))[0]
+    # Releases reuse ids for other cases, so cases are paired by their content.
+    content = {each.case.id: content_digest([each.case]) for each in marked}
+    return [
+        replace(measure, items=[content[id] for id in measure.items])
+        for measure in Tally(marked).measures()
+    ]
 
 
 def keep(folder: RunFolder, run: Run, result: Result) -> None:
