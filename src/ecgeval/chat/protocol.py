@@ -51,6 +51,10 @@ class Reply:
     output_tokens: int | None = None
     cut_off: bool = False
 
+    def __post_init__(self) -> None:
+        # JSON can carry half of a surrogate pair, which no table or tokeniser then accepts.
+        object.__setattr__(self, "text", str.encode(self.text, errors="replace").decode())
+
 
 class CallError(EcgevalError):
     """One call gave no answer, after any retries. The run goes on, and never scores it.

@@ -8,6 +8,7 @@ from typing import Any
 from ecgeval.chat.options import Options, declared_takes, read_options
 from ecgeval.chat.protocol import CallError, ChatBackend, ChatModel, Conversation, Reply, Takes
 from ecgeval.plugins.objects import declared_fingerprint, declared_trained_on, describe
+from ecgeval.plugins.printing import printing_to_stderr
 from ecgeval.support.errors import EcgevalError
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,8 @@ class ObjectBackend(ChatBackend):
         if conversation.signal is not None and conversation.signal.id:
             conversation = replace(conversation, signal=replace(conversation.signal, id=""))
         try:
-            text: object = self.model.reply(conversation)
+            with printing_to_stderr:
+                text: object = self.model.reply(conversation)
         except (Exception, SystemExit) as error:
             raise CallError(f"reply() raised {describe(error)}", source=self.name) from error
         if not isinstance(text, str):

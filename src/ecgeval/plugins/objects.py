@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ecgeval.plugins.printing import printing_to_stderr
 from ecgeval.plugins.secrets import without_keys
 from ecgeval.support.errors import EcgevalError
 
@@ -39,7 +40,8 @@ def ready_object(found: Any, method: str, source: str) -> Any:
     """`found`, or what it makes if it is a class or a function. The result has `method`."""
     if inspect.isclass(found) or (callable(found) and not hasattr(found, method)):
         try:
-            found = found()
+            with printing_to_stderr:
+                found = found()
         except (Exception, SystemExit) as error:
             raise EcgevalError(
                 f"calling it with no arguments raised {describe(error)}",
@@ -99,7 +101,8 @@ def _import(module_name: str, source: str) -> Any:
     # People write the file's path as readily as the module's name.
     dotted = module_name.removeprefix("./").removesuffix(".py").replace("/", ".")
     try:
-        return importlib.import_module(dotted)
+        with printing_to_stderr:
+            return importlib.import_module(dotted)
     except (Exception, SystemExit) as error:
         is_absent = dotted.startswith(".") or (
             isinstance(error, ModuleNotFoundError) and f"{dotted}.".startswith(f"{error.name}.")

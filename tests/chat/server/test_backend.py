@@ -152,6 +152,13 @@ def test_a_fault_that_every_call_would_meet_stops_the_run_at_once(response, mess
     assert len(server.calls) == 1
 
 
+def test_a_request_that_is_refused_after_others_succeeded_fails_alone():
+    with served(["yes", error(400, "This image type is not supported")]) as (_, model):
+        model.ask(QUESTION)
+        with pytest.raises(CallError, match="image type"):
+            model.ask(QUESTION)
+
+
 def test_a_server_that_is_not_there_stops_the_run():
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))

@@ -24,6 +24,7 @@ class Generator:
         if options.reuse and self._prefix is None:
             log.info("A %s model computes every prompt in full", model.config.model_type)
 
+        model.generation_config.max_length = None  # It would clash with max_new_tokens.
         stops = model.generation_config.eos_token_id
         stops = prompter.tokenizer.eos_token_id if stops is None else stops
         self._stops = stops if isinstance(stops, list) else [stops]

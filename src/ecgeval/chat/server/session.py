@@ -132,7 +132,8 @@ class Session:
         address = self._address
         if fault.reply is not None:
             return fault.reply
-        if fault.kind in _STOPS:
+        # Once other requests have been accepted, the fault lies in this one alone.
+        if fault.kind in _STOPS and not (fault.kind == "request" and self._replies):
             cause, cure = _STOPS[fault.kind]
             cure = cure.format(key=address.key_name, flag=address.flag)
             raise EcgevalError(f"{cause} ({fault.detail})", source=address, cure=cure)
