@@ -49,11 +49,7 @@ class RandomOptions(PoolingOptions):
 def pool(tokens: NDArray[np.float32], pooling: Pooling) -> NDArray[np.float32]:
     """One vector from a record's windows × tokens × width, whose tokens count as one sequence."""
     sequence = tokens.reshape(-1, tokens.shape[-1])
-    pooled: NDArray[np.float32]
-    if pooling == "mean":
-        pooled = sequence.mean(axis=0, dtype=np.float64).astype(np.float32)
-    elif pooling == "max":
-        pooled = sequence.max(axis=0)
-    else:
-        pooled = sequence[-1].copy()
-    return pooled
+    if pooling == "last":
+        return np.array(sequence[-1])
+    pooled = sequence.max(axis=0) if pooling == "max" else sequence.mean(axis=0, dtype=np.float64)
+    return np.asarray(pooled, np.float32)

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
@@ -22,6 +23,9 @@ from ecgeval.plugins.objects import (
 )
 from ecgeval.plugins.program import DEFAULT_TIMEOUT_S, Program, RequestError, ecg_message
 from ecgeval.support.errors import EcgevalError, RecordError
+
+# A Dask worker may have several threads, which share one copy of a model that may not expect them.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class UserOptions(Options):
@@ -77,9 +81,11 @@ class ImportedEncoder(_UserEncoder):
         return {**self.__dict__, "_model": None}
 
     def compute(self, ecgs: Sequence[Ecg]) -> Any:
-        if self._model is None:
-            self._model = _workers_object(self._reference, self._folder, self._fingerprint)
-        return _call(self._model, ecgs, self.name)
+        if self._model is not None:
+            return _call(self._model, ecgs, self.name)
+        with _ONE_AT_A_TIME:
+            model = _workers_object(self._reference, self._folder, self._fingerprint)
+            return _call(model, ecgs, self.name)
 
 
 class ProgramEncoder(_UserEncoder):
@@ -98,7 +104,8 @@ class ProgramEncoder(_UserEncoder):
         return {**self.__dict__, "_program": None}
 
     def compute(self, ecgs: Sequence[Ecg]) -> Any:
-        program = self._program or _workers_program(*self._recipe)
+        with _ONE_AT_A_TIME:
+            program = self._program or _workers_program(*self._recipe)
         try:
             return program.call({"ecgs": [ecg_message(ecg) for ecg in ecgs]}, "embeddings")
         except RequestError as error:

@@ -72,7 +72,7 @@ def _features(analysis: Analysis) -> Vector:
             *(_median_beat(analysis, *ms).mean(axis=1) for ms in itertools.pairwise(_BIN_EDGES_MS)),
         ]
     )
-    return np.clip(np.nan_to_num(values), -_FURTHEST, _FURTHEST).astype(np.float32)
+    return np.asarray(np.nan_to_num(values).clip(-_FURTHEST, _FURTHEST), np.float32)
 
 
 def _irregularity(analysis: Analysis) -> list[float]:

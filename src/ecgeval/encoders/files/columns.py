@@ -16,7 +16,7 @@ ID_NAMES = (
     "filename", "file_name", "file", "path", "name", "index_level_0",
 )  # fmt: skip
 VECTOR_NAMES = ("embedding", "vector", "feature", "emb", "x")
-_NUMBERED = re.compile(r"(.*?)\d+\]?")
+_NUMBERED = re.compile(r"(.*?)(\d+)\]?")
 
 
 def plain(heading: str) -> str:
@@ -31,7 +31,7 @@ def named(headings: Sequence[str], names: Sequence[str]) -> int | None:
 
 
 def dimension_columns(headings: Sequence[str], taken: set[int | None], path: Path) -> list[int]:
-    """The positions of the one run of numbered columns, such as `e0` to `e767`.
+    """The positions of the one run of numbered columns, such as `e0` to `e767`, in that order.
 
     Other columns are never taken for dimensions, since a label or an age among them would
     raise every score.
@@ -39,7 +39,7 @@ def dimension_columns(headings: Sequence[str], taken: set[int | None], path: Pat
     runs = defaultdict(list)
     for position, heading in enumerate(headings):
         if position not in taken and (match := _NUMBERED.fullmatch(heading.strip())):
-            runs[match[1]].append(position)
+            runs[match[1]].append((int(match[2]), position))
     by_length = sorted(runs.values(), key=len, reverse=True)
     if not by_length or (len(by_length) > 1 and 2 * len(by_length[1]) > len(by_length[0])):
         raise EcgevalError(
@@ -47,10 +47,11 @@ def dimension_columns(headings: Sequence[str], taken: set[int | None], path: Pat
             source=path,
             cure="Number them under one name (e0, e1, ...), or give one column `embedding`.",
         )
-    used = {*by_length[0], *taken}
+    columns = [position for _, position in sorted(by_length[0])]
+    used = {*columns, *taken}
     if others := [heading for at, heading in enumerate(headings) if at not in used and heading]:
         log.warning("%s: these columns are not taken as dimensions: %s", path, some_of(others))
-    return by_length[0]
+    return columns
 
 
 def no_ids(path: Path) -> EcgevalError:

@@ -1,6 +1,7 @@
 """`file/PATH`: embeddings that were computed elsewhere, looked up by record."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -112,7 +113,8 @@ class StoredEncoder(EncoderBackend):
 
 def _parts(id: str) -> list[str]:
     """An id's folders and name, spelt so that `records/00040_hr.hea` ends as `40` does."""
-    *folders, name = re.split(r"[/\\]", _ID_ENDING.sub("", id, count=1))
+    stem = _ID_ENDING.sub("", unicodedata.normalize("NFC", id), count=1)
+    *folders, name = re.split(r"[/\\]", stem)
     return [*folders, (name.lstrip("0") or "0") if name.isdecimal() else name]
 
 

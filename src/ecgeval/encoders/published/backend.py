@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -45,6 +46,8 @@ _NETWORKS: dict[Family, Callable[..., Network]] = {
     "jepa_kim": KimJepa,
     "jepa_weimann": WeimannJepa,
 }
+# A Dask worker may have several threads, and should still load a model once.
+_LOADING = threading.Lock()
 _LEAVE_VECTORS_ALONE = {"weights", "repo", "revision", "batch_size"}
 
 
@@ -110,7 +113,8 @@ class PublishedBackend(EncoderBackend):
         return [tokens[row] for row in range(len(windows))]
 
     def network(self) -> Network:
-        return _loaded(self.model.name, self.path, self.sha256, self._device)
+        with _LOADING:
+            return _loaded(self.model.name, self.path, self.sha256, self._device)
 
     def _forward(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
         try:
@@ -171,7 +175,7 @@ def _usable_device(device: str | None) -> str:
 @contextmanager
 def _full_precision() -> Iterator[None]:
     """By default cuDNN convolves with 10-bit mantissas, which would move the vectors by 1e-3."""
-    convolutions = torch.backends.cudnn.conv
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     before, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:
         yield

@@ -60,6 +60,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     """The state dict in a safetensors or PyTorch file."""
     with path.open("rb") as file:
         head = file.read(9)
+    content: Any
     try:
         content = safetensors.torch.load_file(path) if head[8:] == b"{" else _unpickle(path, head)
     except EcgevalError:

@@ -25,7 +25,8 @@ class EcgFounder(Network):
     def __init__(self, leads: int) -> None:
         super().__init__()
         self.first_conv = _SamePadded(leads, _STEM_WIDTH, _KERNEL, stride=2)
-        stages, inputs = [], _STEM_WIDTH
+        stages: list[nn.Module] = []
+        inputs = _STEM_WIDTH
         for width, depth in _STAGES:
             opening = _Block(inputs, width, stride=2, is_first=not stages)
             stages.append(nn.Sequential(opening, *(_Block(width, width) for _ in range(1, depth))))

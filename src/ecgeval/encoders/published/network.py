@@ -31,7 +31,7 @@ def attend(
     query: Tensor, key: Tensor, value: Tensor, heads: int, mask: Tensor | None = None
 ) -> Tensor:
     """Multi-head attention on batch × tokens × width."""
-    split = (part.unflatten(2, (heads, -1)).transpose(1, 2) for part in (query, key, value))
+    split = (torch.unflatten(part, 2, (heads, -1)).transpose(1, 2) for part in (query, key, value))
     query, key, value = split
     mixed = functional.scaled_dot_product_attention(query, key, value, attn_mask=mask)
     return mixed.transpose(1, 2).flatten(2)
