@@ -28,7 +28,7 @@ def train(
     first_steps: Annotated[int, typer.Option(min=1)] = 3000,
     second_steps: Annotated[
         int, typer.Option(min=0, help="0 stops before the validation part is trained on.")
-    ] = 11000,
+    ] = 4000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Train the network on one core, and write it as ONNX."""

@@ -5,6 +5,7 @@ All times here are in samples at the network's rate.
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
@@ -13,9 +14,11 @@ from ecgeval.analysis.waves.preparation import BLOCK, KINDS, RATE, Floats, movin
 from ecgeval.analysis.waves.types import WaveKind
 from ecgeval.analysis.waves.windows import runs
 
-# The probability at which a wave is believed: with support from the rhythm, by itself, and
-# against the rhythm.
-_FAINT, _LIKELY, _CERTAIN = 0.15, 0.5, 0.97
+# The probability at which a wave is believed...
+_FAINT = 0.15  # where the rhythm calls for one
+_LIKELY = 0.5  # by itself
+_STRONG = 0.85  # as a P wave that no QRS follows
+_CERTAIN = 0.97  # as a P wave in a rhythm that otherwise has none
 
 _SHORTEST = {"P": 0.036 * RATE, "QRS": 0.03 * RATE, "T": 0.05 * RATE}
 _REFRACTORY = 0.18 * RATE
@@ -23,7 +26,6 @@ _LONGEST_ST = 0.4 * RATE
 _LONGEST_PR = 0.45 * RATE
 _PR_TOLERANCE = 0.03 * RATE
 _PP_TOLERANCE = 0.12
-_EARLY, _WIDE = 0.92, 1.2  # times the usual RR interval and QRS duration
 _RHYTHM_BLOCKS = 10 * RATE // BLOCK
 
 
@@ -50,19 +52,24 @@ class Candidate:
     def weight(self) -> float:
         return self.peak * (self.end - self.start)
 
+    def is_within(self, others: "list[Candidate]") -> bool:
+        middle = self.middle
+        return any(other.start <= middle <= other.end for other in others)
+
 
 def select_waves(probabilities: Floats, fibrillation: Floats) -> list[Candidate]:
     """The waves in order, from kinds × samples and each block's probability of fibrillation."""
     p, qrs, t = (_candidates(kind, row) for kind, row in zip(KINDS, probabilities, strict=True))
     qrs = _spaced([each for each in qrs if each.peak >= _LIKELY])
+    t = _t_waves([each for each in t if not each.is_within(qrs)], qrs)
     fibrillating = moving_average(fibrillation, _RHYTHM_BLOCKS) >= _LIKELY
-    t = _t_waves(t, qrs)
-    hiding = [(beat.start, beat.end) for beat in qrs] + _ventricular_ectopics(qrs, t)
-    p = [each for each in p if not any(start <= each.middle <= end for start, end in hiding)]
-    organised = [each for each in p if not fibrillating[each.start // BLOCK]]
-    certain = [each for each in p if each.peak >= _CERTAIN and each not in organised]
-    chosen = qrs + t + _spaced(_p_waves(organised, qrs) + certain)
-    return sorted(chosen, key=lambda each: each.middle)
+    p = [
+        each
+        for each in p
+        if not each.is_within(qrs)
+        if each.peak >= _CERTAIN or not fibrillating[each.start // BLOCK]
+    ]
+    return sorted(qrs + t + _p_waves(p, qrs, t), key=lambda each: each.middle)
 
 
 def _candidates(kind: WaveKind, probability: Floats) -> list[Candidate]:
@@ -87,21 +94,6 @@ def _spaced(candidates: list[Candidate]) -> list[Candidate]:
     return kept
 
 
-def _ventricular_ectopics(qrs: list[Candidate], t: list[Candidate]) -> list[tuple[int, int]]:
-    """Early, wide beats, up to the end of their T waves. A P wave in there would be a guess."""
-    if len(qrs) < 3:
-        return []
-    intervals = np.diff([beat.start for beat in qrs])
-    early, wide = _EARLY * median(intervals), _WIDE * median(b.end - b.start for b in qrs)
-    return [
-        (beat.start, wave.end)
-        for beat, interval in zip(qrs[1:], intervals, strict=True)
-        if interval < early and beat.end - beat.start > wide
-        for wave in t
-        if 0 < wave.middle - beat.end < _LONGEST_ST
-    ]
-
-
 def _t_waves(candidates: list[Candidate], qrs: list[Candidate]) -> list[Candidate]:
     """One at most after each QRS. Every beat repolarises, so there a faint one will do."""
     middles = [beat.middle for beat in qrs]
@@ -109,34 +101,62 @@ def _t_waves(candidates: list[Candidate], qrs: list[Candidate]) -> list[Candidat
     for each in sorted(candidates, key=lambda each: each.weight):
         beat = bisect_left(middles, each.middle) - 1
         is_expected = beat >= 0 and each.start - qrs[beat].end < _LONGEST_ST
-        is_clear = not any(other.start <= each.middle <= other.end for other in qrs)
-        if is_clear and (is_expected or each.peak >= _LIKELY):
+        if is_expected or each.peak >= _LIKELY:
             best[beat] = each
     return list(best.values())
 
 
-def _p_waves(candidates: list[Candidate], qrs: list[Candidate]) -> list[Candidate]:
-    """The likely ones, and the faint ones that stand where the rhythm calls for a P wave.
+def _p_waves(
+    candidates: list[Candidate], qrs: list[Candidate], t: list[Candidate]
+) -> list[Candidate]:
+    """Those that stand by themselves, and those that stand where the rhythm calls for a P wave.
 
     That is at the usual distance before a QRS, or a usual PP interval from the nearest P wave,
     which is how one that is not conducted is recovered from a T wave.
     """
-    chosen = _spaced([each for each in candidates if each.peak >= _LIKELY])
-    if len(chosen) < 3 or 3 * len(chosen) < len(qrs):
-        return [each for each in chosen if each.peak >= _CERTAIN or len(qrs) < 4]
-    onsets = [beat.start for beat in qrs] + [np.inf]
-
-    def lead_time(wave: Candidate) -> float:
-        return onsets[bisect_left(onsets, wave.middle)] - wave.middle
-
-    middles = [each.middle for each in chosen]
-    usual_pp = median(np.diff(middles))
-    usual_lead_time = min(median(map(lead_time, chosen)), _LONGEST_PR)
-    for each in sorted(candidates, key=lambda each: -each.peak):
-        nearest = min(abs(each.middle - other) for other in middles)
-        is_on_time = abs(nearest / usual_pp - 1) < _PP_TOLERANCE
-        is_conducted = abs(lead_time(each) - usual_lead_time) < _PR_TOLERANCE
-        if nearest >= _REFRACTORY and (is_on_time or is_conducted):
-            chosen.append(each)
-            middles.append(each.middle)
+    likely = _spaced([each for each in candidates if each.peak >= _LIKELY])
+    if len(likely) < 3 or 3 * len(likely) < len(qrs):  # no atrial rhythm to go by
+        return [each for each in likely if each.peak >= _CERTAIN or len(qrs) < 4]
+    rhythm = _AtrialRhythm(likely, qrs)
+    chosen = [
+        each
+        for each in likely
+        if not rhythm.follows_an_early_beat(each) and not each.is_within(t)
+        if each.peak >= _STRONG or rhythm.lead_time(each) < _LONGEST_PR
+    ]
+    doubtful = sorted(set(candidates) - set(chosen), key=lambda each: (-each.peak, each.start))
+    # Each one that is recovered may vouch for the next.
+    while found := next((each for each in doubtful if rhythm.calls_for(each, chosen)), None):
+        chosen.append(found)
+        doubtful.remove(found)
     return chosen
+
+
+class _AtrialRhythm:
+    def __init__(self, p: list[Candidate], qrs: list[Candidate]) -> None:
+        self._onsets = [beat.start for beat in qrs]
+        self._usual_pp = median(b.middle - a.middle for a, b in pairwise(p))
+        self._usual_lead_time = min(median(map(self.lead_time, p)), _LONGEST_PR)
+
+    def lead_time(self, wave: Candidate) -> float:
+        """From the wave's middle to the next QRS onset."""
+        beat = bisect_left(self._onsets, wave.middle)
+        return self._onsets[beat] - wave.middle if beat < len(self._onsets) else np.inf
+
+    def follows_an_early_beat(self, wave: Candidate) -> bool:
+        """The ST-T of an ectopic beat has a shape of its own, so a P wave in it is a guess."""
+        beat = bisect_left(self._onsets, wave.middle) - 1
+        return (
+            beat > 0
+            and self._onsets[beat] - self._onsets[beat - 1] < (1 - _PP_TOLERANCE) * self._usual_pp
+            and wave.middle - self._onsets[beat] < _LONGEST_ST
+        )
+
+    def calls_for(self, wave: Candidate, chosen: list[Candidate]) -> bool:
+        nearest = min((abs(wave.middle - other.middle) for other in chosen), default=np.inf)
+        if nearest < _REFRACTORY:
+            return False
+        if abs(self.lead_time(wave) - self._usual_lead_time) < _PR_TOLERANCE:
+            return True
+        is_on_time = abs(nearest / self._usual_pp - 1) < _PP_TOLERANCE
+        return is_on_time and not self.follows_an_early_beat(wave)
