@@ -307,7 +307,7 @@ _CONDUCTION = (
     _in_leads(
         "notch_lat",
         "A notch in the R wave of the lateral leads",
-        "a notch in the R wave",
+        "a mainly upright QRS with a notch in its R wave",
         LATERAL,
         1,
     ),
@@ -328,7 +328,7 @@ _CONDUCTION = (
     Criterion(
         "broad_r_v1",
         "A qR complex or a single broad R wave in V1",
-        "Is the QRS in V1 a qR, or a single R wave that lasts over 120 ms and peaks after 55 ms?",
+        "Is the QRS in V1 a qR, or a single R wave that is broad and peaks after 55 ms?",
         leads=("V1",),
         if_yes=(_QRS,),
         if_no=(_QRS,),

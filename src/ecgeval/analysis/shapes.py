@@ -11,7 +11,7 @@ from ecgeval.analysis.traces import MS_PER_SAMPLE
 #: A smaller deflection is not a wave.
 SMALLEST_WAVE_MV = 0.025
 #: A smaller dip in an R wave is not a notch.
-SMALLEST_NOTCH_MV = 0.02
+SMALLEST_NOTCH_MV = 0.03
 
 _ON_THE_BASELINE_MV = 0.012
 _BASELINE_SAMPLES = 8
@@ -41,6 +41,7 @@ class Shapes:
         t_mv: The level at the peak of T; negative for an inverted T.
     """
 
+    qrs_ms: Floats
     q_mv: Floats
     q_ms: Floats
     r_mv: Floats
@@ -106,6 +107,7 @@ def _measure(signal: Floats, qrs: Ints, t: Ints) -> dict[str, Floats]:
     complexes[~whole] = 0
     j_mv = windows(signal, qrs[:, 1] - 1, 5).mean(axis=-1) - level
     measured = {
+        "qrs_ms": (lengths[:, None] - 1 - _EARLIER_SAMPLES - _LATER_SAMPLES) * MS_PER_SAMPLE,
         **_deflections(complexes, lengths),
         "j_mv": j_mv,
         "st_mv": windows(signal, qrs[:, 1] + _ST_SAMPLES - 2, 5).mean(axis=-1) - level,

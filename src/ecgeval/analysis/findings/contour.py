@@ -7,6 +7,7 @@ from ecgeval.analysis.criteria import CRITERIA, QUANTITIES
 from ecgeval.analysis.finding import Finding
 from ecgeval.analysis.findings.deciding import (
     all_of,
+    any_of,
     cannot_tell,
     decide,
     decide_by_leads,
@@ -71,14 +72,13 @@ def _bundle_block(
 
 
 def _left_block(qrs_ms: float, v1: Shapes, lateral: Shapes) -> float:
-    """A broad QRS that is negative in V1, and rises late without a Q in I or V6."""
-    late_r = all_of(past(lateral.r_ms, 80, 8), -past(lateral.q_mv, 0.05, 0.02)).max()
-    return float(all_of(past(qrs_ms, 112, 6), past(v1.down_mv, 2 * v1.up_mv, 0.1)[0], late_r))
+    """A wide QRS that is negative in V1, with a broad R in I and V6."""
+    broad_r = any_of(past(lateral.r_ms.min(), 85, 8), past(lateral.r_ms.mean(), 100, 8))
+    return float(all_of(past(qrs_ms, 108, 6), past(v1.down_mv, 2 * v1.up_mv, 0.1)[0], broad_r))
 
 
 def _right_block(qrs_ms: float, v1: Shapes, lateral: Shapes) -> float:
     """A QRS that ends with an R in V1 and an S in I or V6."""
-    final_r_ms = v1.r2_ms + v1.r_ms * (v1.s_mv == 0)
-    return float(
-        all_of(past(qrs_ms, 95, 6), past(final_r_ms, 24, 8)[0], past(lateral.s_ms, 30, 8).max())
-    )
+    long_final_r = past(v1.r2_ms + v1.r_ms * (v1.s_mv == 0), 43, 8)
+    ends_upright = any_of(long_final_r, past(v1.r2_mv, 0.08, 0.04))[0]
+    return float(all_of(past(qrs_ms, 85, 6), ends_upright, past(lateral.s_ms, 30, 8).max()))

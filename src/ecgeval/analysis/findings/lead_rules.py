@@ -17,6 +17,7 @@ from ecgeval.analysis.shapes import SMALLEST_NOTCH_MV, SMALLEST_WAVE_MV, Shapes
 Rule: TypeAlias = Callable[[Shapes], Floats]
 
 _MV, _MS = 0.02, 6
+_BROAD_MS = 99
 
 
 def _has(size_mv: Floats) -> Floats:
@@ -29,34 +30,46 @@ def _lacks(size_mv: Floats, main_mv: Floats, share: float) -> Floats:
     return -past(size_mv, np.maximum(0.05, share * main_mv), _MV)
 
 
+def _opens_with_blip(s: Shapes) -> Floats:
+    """A blip before a Q wave makes an S of it, and an R′ of the R."""
+    return all_of(-past(s.r_mv, 0.05, _MV), _has(s.s_mv))
+
+
 def _peak_ms(s: Shapes) -> Floats:
     return np.where(s.r_mv == 0, 0, s.r_peak_ms)
 
 
-def upright(s: Shapes) -> Floats:
-    no_q = _lacks(s.q_mv, s.up_mv, 0.1)
+def _single_r(s: Shapes, largest_s: float) -> Floats:
+    """An R wave that is broad, or at least fills its complex, with no Q or S to speak of."""
+    fills_it = past(s.r_ms, np.minimum(_BROAD_MS, s.qrs_ms - 25), _MS)
     # A bundle branch block lowers ST, and the part of the dip that stays is no S wave.
-    no_s = _lacks(s.s_mv + np.minimum(s.j_mv, 0), s.up_mv, 0.3)
-    return all_of(no_q, no_s, past(s.up_mv, 0.1, _MV))
+    no_s = _lacks(s.s_mv + np.minimum(s.j_mv, 0), s.up_mv, largest_s)
+    return all_of(fills_it, _lacks(s.q_mv, s.up_mv, 0.08), no_s, past(s.up_mv, 0.1, _MV))
+
+
+def upright(s: Shapes) -> Floats:
+    return _single_r(s, 0.25)
 
 
 def notched(s: Shapes) -> Floats:
-    return past(s.notch_mv, SMALLEST_NOTCH_MV, 0.012)
+    return all_of(past(s.notch_mv, SMALLEST_NOTCH_MV, 0.015), past(s.up_mv, s.down_mv, _MV))
 
 
 def late_peak(s: Shapes) -> Floats:
-    return all_of(upright(s), past(_peak_ms(s), 55, _MS))
+    return all_of(_single_r(s, 0.4), past(_peak_ms(s), 55, _MS))
 
 
 def second_r(s: Shapes) -> Floats:
     """An R′ after an S, or after a deep dip that stays above the baseline."""
-    after_s = all_of(past(s.r2_mv, 0.05, _MV), past(s.r2_ms, 14, _MS))
+    # Beside a deep S, or in a wide complex, a small R′ is only the S wave's recoil.
+    least_mv = np.maximum(np.interp(s.qrs_ms, (100, 120), (0.06, 0.15)), s.s_mv / 10)
+    after_s = all_of(past(s.r2_mv, least_mv, 0.03), past(s.r2_ms, 14, _MS))
     return any_of(after_s, all_of(past(s.notch_mv, 0.05, _MV), past(s.up_mv, s.down_mv, _MV)))
 
 
 def broad_r(s: Shapes) -> Floats:
-    single = all_of(upright(s), past(s.r_ms, 90, _MS), past(_peak_ms(s), 55, _MS))
-    return any_of(q_r(s), single)
+    single = all_of(_single_r(s, 0.3), past(s.r_ms, 90, _MS), past(_peak_ms(s), 55, _MS))
+    return any_of(all_of(q_r(s), past(s.r_ms, s.qrs_ms / 2.5, _MS)), single)
 
 
 def slurred_s(s: Shapes) -> Floats:
@@ -64,12 +77,13 @@ def slurred_s(s: Shapes) -> Floats:
 
 
 def q_r(s: Shapes) -> Floats:
-    return all_of(_has(s.q_mv), past(s.r_mv, np.maximum(s.q_mv, s.s_mv), 0.05))
+    plain = all_of(_has(s.q_mv), past(s.r_mv, np.maximum(s.q_mv, s.s_mv), 0.05))
+    return any_of(plain, all_of(_opens_with_blip(s), past(s.r2_mv, s.s_mv, 0.05)))
 
 
 def r_s(s: Shapes) -> Floats:
-    no_q = _lacks(s.q_mv, s.s_mv, 0.15)
-    return all_of(past(s.r_mv, 0.05, _MV), past(s.s_mv, s.r_mv, 0.05), no_q)
+    deep_s = past(s.s_mv, 1.3 * np.maximum(s.r_mv, s.r2_mv), 0.05)
+    return all_of(_has(s.r_mv), deep_s, _lacks(s.q_mv, s.s_mv, 0.2))
 
 
 def strain(s: Shapes) -> Floats:
@@ -81,8 +95,7 @@ def _infarct_q(s: Shapes, deeper_than_mv: Floats | float) -> Floats:
     tiny_mv = np.clip(s.down_mv / 9, 0.1, 0.2)
     qs = all_of(-past(s.r_mv, tiny_mv, _MV), past(s.down_mv, np.maximum(3 * s.up_mv, 0.1), 0.04))
     broad_q = all_of(past(s.q_ms, 30, _MS), past(s.q_mv, np.maximum(deeper_than_mv, 0.075), _MV))
-    # A blip before a Q makes an S of it.
-    hidden_q = all_of(-past(s.r_mv, 0.05, _MV), past(s.s_mv, np.maximum(s.r2_mv / 5, 0.15), _MV))
+    hidden_q = all_of(_opens_with_blip(s), past(s.s_mv, np.maximum(s.r2_mv / 5, 0.15), _MV))
     return any_of(qs, broad_q, hidden_q)
 
 
