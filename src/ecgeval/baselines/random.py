@@ -2,9 +2,9 @@
 
 import random
 
+from ecgeval.benchmarks.images.prompts import question_posed
 from ecgeval.chat.protocol import Conversation, Takes
 from ecgeval.chat.seeding import conversation_seed
-from ecgeval.exam.wording import question_in
 
 
 class RandomModel:
@@ -20,7 +20,7 @@ class RandomModel:
         self.fingerprint = f"random 1, seed {seed}"
 
     def reply(self, conversation: Conversation) -> str:
-        question = question_in(conversation.turns[-1].text)
+        question = question_posed(conversation.turns[-1].text)
         options = question.options
         if not options:
             return "I cannot tell."

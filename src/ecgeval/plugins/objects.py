@@ -18,6 +18,11 @@ def load_object(reference: str, method: str) -> Any:
     `NAME` is the object itself, or a class or function that makes it with no arguments. The
     current folder is importable.
     """
+    return ready_object(find_object(reference), method, f"python/{reference}")
+
+
+def find_object(reference: str) -> Any:
+    """What `MODULE:NAME` names, without calling it."""
     source = f"python/{reference}"
     module_name, _, name = reference.rpartition(":")
     if not (module_name and name):
@@ -33,7 +38,7 @@ def load_object(reference: str, method: str) -> Any:
                 f"{module_name} has no {name!r}", source=source, cure="Check the spelling."
             )
         found = getattr(found, part)
-    return ready_object(found, method, source)
+    return found
 
 
 def ready_object(found: Any, method: str, source: str) -> Any:
