@@ -3,6 +3,7 @@ from .api.analysis import analyze_records as analyze_records
 from .api.chat_models import get_chat_model as get_chat_model
 from .api.compare import compare as compare
 from .api.counterfactual import run_counterfactual as run_counterfactual
+from .api.counterfactual import score_counterfactual as score_counterfactual
 from .api.data import data_info as data_info
 from .api.data import get_data as get_data
 from .api.demo import demo as demo

@@ -1,6 +1,7 @@
 """The `ecgeval` command: it gathers the groups, and turns errors into messages and statuses."""
 
 import errno
+import gc
 import logging
 import os
 import sys
@@ -35,7 +36,14 @@ REFUSED = 2
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Plain help, which comes up in half the time that Rich takes.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
+)
 for module in (demo, analyze, render, embed, report, compare):
     app.add_typer(module.app)
 reasoning.app.add_typer(reasoning_exams.app)
@@ -64,7 +72,10 @@ def _root(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Imports and case files make millions of lasting objects, costly to keep rescanning.
+        gc.set_threshold(100_000)
     with _messages_on_stderr():
         try:
             # --debug is taken out by hand so that it may stand anywhere in the command.

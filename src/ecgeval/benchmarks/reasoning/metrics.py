@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,6 @@ from ecgeval.benchmarks.reasoning.cases import (
     GROUNDINGS,
     STAGES,
     STAGES_THAT_NEED_THE_ECG,
-    Step,
 )
 from ecgeval.benchmarks.reasoning.marking import Marked
 from ecgeval.results.measures import Floats, Measure
@@ -75,28 +75,31 @@ def _share(earned_and_asked: Floats) -> float | None:
     return float(earned / asked) if asked else None
 
 
-def _case_counts(marked: Marked) -> list[list[float]]:
-    steps, final = marked.case.steps, marked.case.steps[-1].answer
-    right = [float(mark.is_right) for mark in marked.marks]
-    concludes = [
-        float(not mark.is_right and list(mark.choice or ()) == final) for mark in marked.marks
-    ]
-    return _counts(steps, right, concludes)
+def _case_counts(marked: Marked) -> Floats:
+    final = tuple(marked.case.steps[-1].answer)
+    right = tuple(mark.is_right for mark in marked.marks)
+    concludes = tuple(not mark.is_right and mark.choice == final for mark in marked.marks)
+    return _counts(_places(marked), right, concludes)
 
 
-def _chance_counts(marked: Marked) -> list[list[float]]:
+def _chance_counts(marked: Marked) -> Floats:
     """What a guesser expects, who picks one option at random, or each lead with even odds."""
-    right = [
+    right = tuple(
         0.5 ** len(step.asked.options) if step.is_multiple else 1 / len(step.asked.options)
         for step in marked.case.steps
-    ]
-    return _counts(marked.case.steps, right, right)
+    )
+    return _counts(_places(marked), right, right)
 
 
+def _places(marked: Marked) -> tuple[tuple[str, int], ...]:
+    return tuple((step.stage, step.loop) for step in marked.case.steps)
+
+
+@lru_cache(maxsize=4096)
 def _counts(
-    steps: Sequence[Step], right: Sequence[float], concludes: Sequence[float]
-) -> list[list[float]]:
-    """Earned and asked for each metric.
+    places: Sequence[tuple[str, int]], right: Sequence[float], concludes: Sequence[float]
+) -> Floats:
+    """Earned and asked for each metric, from each step's stage and loop.
 
     `right` is 1 or 0 for each step, or its probability. `concludes` is the same for giving the
     case's final answer there by mistake, which at a decision ends the chain early but correctly.
@@ -110,14 +113,14 @@ def _counts(
 
     unbroken = softly_unbroken = 1.0
     ended_early = 0.0
-    for index, step in enumerate(steps):
-        if step.stage in STAGES_THAT_NEED_THE_ECG:
+    for index, (stage, loop) in enumerate(places):
+        if stage in STAGES_THAT_NEED_THE_ECG:
             add("ecg_accuracy", right[index])
-        if step.loop == 0:
+        if loop == 0:
             continue
-        add("stage_accuracy", right[index], stage=step.stage)
-        add("stage_accuracy_without_gt", unbroken * right[index], unbroken, step.stage)
-        if step.stage == DECISION and index < len(steps) - 1:
+        add("stage_accuracy", right[index], stage=stage)
+        add("stage_accuracy_without_gt", unbroken * right[index], unbroken, stage)
+        if stage == DECISION and index < len(places) - 1:
             ended_early += unbroken * concludes[index]
         else:
             softly_unbroken *= right[index]
@@ -127,20 +130,20 @@ def _counts(
     add("completion", unbroken)
     add("completion_soft", softly_unbroken)
     add("self_rda", unbroken + ended_early)
-    for depth in _depths(steps, right):
+    for depth in _depths(places, right):
         add("depth", depth)
-    return counts
+    return np.array(counts)
 
 
-def _depths(steps: Sequence[Step], right: Sequence[float]) -> Iterator[float]:
+def _depths(places: Sequence[tuple[str, int]], right: Sequence[float]) -> Iterator[float]:
     """How far each loop with grounding gets. Its grounding questions share one point."""
-    groundings = Counter(step.loop for step in steps if step.stage in GROUNDINGS)
+    groundings = Counter(loop for stage, loop in places if stage in GROUNDINGS)
     depths: dict[int, float] = defaultdict(float)
     unbroken = dict.fromkeys(groundings, 1.0)
-    for step, is_right in zip(steps, right, strict=True):
-        if step.loop in groundings:
-            unbroken[step.loop] *= is_right
-            shared_by = groundings[step.loop] if step.stage in GROUNDINGS else 1
-            depths[step.loop] += unbroken[step.loop] / shared_by
+    for (stage, loop), is_right in zip(places, right, strict=True):
+        if loop in groundings:
+            unbroken[loop] *= is_right
+            shared_by = groundings[loop] if stage in GROUNDINGS else 1
+            depths[loop] += unbroken[loop] / shared_by
     # Rounded, so that five fifths make a whole point.
     return (round(depth, 12) for depth in depths.values())

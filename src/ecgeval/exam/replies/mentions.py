@@ -130,6 +130,7 @@ def _ranges(text: str, options: tuple[str, ...]) -> Iterator[Mention]:
         yield Mention((next(named, text[start:end]),), start, end, "range")
 
 
+@lru_cache(maxsize=1024)
 def _lead_of(option: str) -> str | None:
     return standard_name(re.sub(r"(?i)^lead ", "", option))
 

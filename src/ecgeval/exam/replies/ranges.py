@@ -56,7 +56,7 @@ class Range:
         return all(math.isclose(ours * scale, theirs, abs_tol=1e-9) for ours, theirs in ends)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65536)
 def range_of(option: str) -> Range | None:
     """The range that an option is, if it is one and nothing more."""
     match = _RANGE.fullmatch(plain(option))
@@ -84,6 +84,7 @@ def _number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
+@lru_cache(maxsize=256)
 def _unit(spelling: str | None) -> tuple[str | None, float]:
     for pattern, unit in _UNITS.items():
         if spelling and re.fullmatch(pattern, spelling, re.IGNORECASE):

@@ -35,8 +35,8 @@ class Reading:
 
 def read_reply(reply: str, question: Question) -> Reading:
     """Read a reply without knowing the answer. Each rule is described in docs/reasoning.md."""
-    if reply.strip() in question.options:
-        return Reading((reply.strip(),), "exact")
+    if choice := _copied(reply.strip(), question):
+        return Reading(choice, "exact")
     text = without_thinking(reply)
     if len(text) > _LONGEST_REPLY:
         head, tail = text[: _LONGEST_REPLY // 2], text[-_LONGEST_REPLY // 2 :]
@@ -60,6 +60,15 @@ def affirmed_in(text: str, question: Question) -> set[str]:
         if statement.is_affirmed and statement.form != "letter"
         for option in statement.options
     }
+
+
+def _copied(reply: str, question: Question) -> tuple[str, ...] | None:
+    """The options of a reply that only copies them out. Most do, and this is far quicker."""
+    if reply in question.options:
+        return (reply,)
+    bare = reply.removeprefix("Answer: ").removeprefix("- ").strip("*`").removesuffix(".")
+    pieces = frozenset(bare.split(", ") if question.multiple else [bare])
+    return _in_order(pieces, question) if pieces.issubset(question.options) else None
 
 
 def _markers(text: str, question: Question) -> list[re.Match[str]]:
