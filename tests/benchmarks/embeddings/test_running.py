@@ -166,7 +166,7 @@ def test_class_mix_is_equal_on_both_sides_of_a_dataset_comparison(north, tmp_pat
 
 
 def test_pretraining_overlap_is_flagged(two, tmp_path):
-    scores = run(two, {"m": planted.Noise()}, tmp_path, sizes=[10], trained_on=["south"])
+    scores = run(two, {"m": planted.Noise()}, tmp_path, sizes=[10], trained_on=["SOUTH"])
     assert stored(tmp_path).outline.models[0].has_seen == ["south"]
     assert any(note.startswith("m was trained on south") for note in scores.notes)
 
@@ -182,3 +182,23 @@ def test_umap_keeps_the_classes_apart(north, tmp_path):
     points = stored(tmp_path).table("maps").query("space == 'selected'")
     ill, well = (rows[["x", "y"]].to_numpy() for _, rows in points.groupby("truth"))
     assert np.linalg.norm(ill.mean(axis=0) - well.mean(axis=0)) > 3 * ill.std(axis=0).max()
+
+
+def test_cells_never_outlive_the_embeddings_that_they_came_from(north, tmp_path):
+    assert run(north, {"m": planted.Disease()}, tmp_path).get("f1").value == 1
+    shutil.rmtree(tmp_path / "embeddings")
+    assert run(north, {"m": planted.Noise()}, tmp_path).get("f1").value < 0.7
+
+
+def test_a_folder_that_has_lost_a_cell_is_not_scored(north, tmp_path):
+    run(north, planted.Disease(), tmp_path, sizes=[10, 20])
+    next((tmp_path / "predictions").iterdir()).unlink()
+    with pytest.raises(EcgevalError, match="has lost 1 file"):
+        ecgeval.score_embeddings(tmp_path)
+
+
+def test_another_label_changes_no_score_of_the_first(two, tmp_path):
+    one = run(two, {"m": planted.Noise()}, tmp_path / "one", sizes=[20])
+    both = run(two, {"m": planted.Noise()}, tmp_path / "both", sizes=[20], labels=["norm", "af"])
+    by = {"model": "m", "dataset": "south", "label": "af", "size": 20, "probe": "logistic"}
+    assert one.get("auroc", **by) == both.get("auroc", **by)

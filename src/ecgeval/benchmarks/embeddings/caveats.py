@@ -12,7 +12,6 @@ from ecgeval.benchmarks.embeddings.store import ModelOutline, Skip
 from ecgeval.benchmarks.embeddings.subsets import Subset
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.vocabulary import VOCABULARY
-from ecgeval.encoders.protocol import EncoderBackend
 from ecgeval.support.text import counted, some_of
 
 _PUBLISHED_TEST_RECORDS = 2198
@@ -62,9 +61,9 @@ def about_models(models: Sequence[ModelOutline], plan: Plan) -> Iterator[str]:
 
 
 def about_signals(
-    items: pd.DataFrame, common: Format | None, encoders: Mapping[str, EncoderBackend]
+    items: pd.DataFrame, common: Format | None, stored: Sequence[str]
 ) -> Iterator[str]:
-    """`items` are the usable ones."""
+    """`items` are the usable ones, and `stored` names the models that are read from files."""
     if common is None:
         if items["rate"].nunique() > 1:
             yield "The records differ in sampling rate, which a model may use in place of the ECG."
@@ -75,7 +74,7 @@ def about_signals(
             f"{common.duration_s:.3g} s{f' ({short:,} are shorter)' if short else ''}, so that "
             "file formats do not tell the datasets apart (--no-equalise turns this off)."
         )
-        if stored := [name for name, encoder in encoders.items() if not encoder.reads_signal]:
+        if stored:
             yield f"{', '.join(stored)}: stored embeddings cannot be equalised in that way."
     datasets = items.groupby("dataset", sort=False)
     if datasets["leads"].agg(lambda leads: leads.mode()[0]).nunique() > 1:

@@ -46,15 +46,22 @@ class Cell:
     work: Callable[[], Tables]
 
 
-def run_cells(
-    cells: Sequence[Cell], title: str, store: Store, basis: str, workers: Workers
-) -> None:
-    """Work out the cells that the folder lacks. `basis` names the records that they rest on."""
-    keyed = {f"{basis}-{digest([cell.tables, cell.by])[:16]}": cell for cell in cells}
-    missing = {key: cell for key, cell in keyed.items() if not store.has_cell(key, cell.tables)}
-    results = track(spread(_work, missing.values(), workers, chunk_size=1), title, len(missing))
-    for key, tables in zip(missing, results, strict=True):
-        store.write_cell(key, tables)
+@dataclass(frozen=True)
+class Runner:
+    """`basis` names what the cells rest on. Stored cells with another basis are removed."""
+
+    store: Store
+    basis: str
+    workers: Workers
+
+    def run(self, cells: Sequence[Cell], title: str) -> None:
+        """Work out the cells that the folder lacks."""
+        self.store.keep_only_cells_of(self.basis)
+        keyed = {f"{self.basis}-{digest([cell.tables, cell.by])[:16]}": cell for cell in cells}
+        missing = [key for key, cell in keyed.items() if not self.store.has_cell(key, cell.tables)]
+        results = spread(_work, (keyed[key] for key in missing), self.workers, chunk_size=1)
+        for key, tables in zip(missing, track(results, title, len(missing)), strict=True):
+            self.store.write_cell(key, tables)
 
 
 def open_matrix(file: Path) -> "np.memmap[Any, Any]":

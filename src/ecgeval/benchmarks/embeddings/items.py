@@ -1,6 +1,6 @@
 """Drawing the records that a run needs, so that a large dataset is not embedded whole."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,8 @@ from ecgeval.support.progress import track
 
 # Drawn beyond the need, to stand in for records that fail.
 _SPARE_SHARE, _SPARE_RECORDS = 0.05, 10
+# The same whatever the labels, so that a new label changes neither the format nor the embeddings.
+_RECORDS_THAT_SET_THE_FORMAT = 200
 # Sources whose patient ids mean the same in every dataset that is cut from them.
 _PUBLIC_SOURCES = ("ptbxl", "code15", "mimic_iv_ecg", "ludb")
 
@@ -29,6 +31,11 @@ class Drawn:
 
     items: pd.DataFrame
     records: list[Record]
+
+    def without(self, failures: Sequence[Failure]) -> pd.DataFrame:
+        """The items that some part uses, bar those that failed. They keep their row numbers."""
+        is_used = self.items[["for_probes", "for_readouts", "for_ptbxl"]].any(axis=1)
+        return self.items[is_used & ~self.items["item"].isin({failure.id for failure in failures})]
 
 
 def label_column(label: str) -> str:
@@ -47,7 +54,8 @@ def draw(datasets: Mapping[str, Dataset], plan: Plan) -> Drawn:
         table["for_readouts"] = np.arange(len(table)) < plan.read_out_records
         table["for_probes"] = _for_probes(table, plan)
         table["for_ptbxl"] = plan.wants("ptbxl") and ptbxl.has_its_folds(dataset)
-        table = table[table["for_readouts"] | table["for_probes"] | table["for_ptbxl"]]
+        table["for_format"] = np.arange(len(table)) < _RECORDS_THAT_SET_THE_FORMAT
+        table = table[table.filter(regex="^for_").any(axis=1)]
         by_id = {record.id: record for record in dataset.subset(table["id"])}
         records += [by_id[id] for id in table["id"]]
         tables.append(table.assign(dataset=name, item=[f"{name}/{id}" for id in table["id"]]))
@@ -64,6 +72,11 @@ def surveyed(drawn: Drawn, workers: Workers) -> tuple[Drawn, list[Failure]]:
         for item, outcome in zip(drawn.items["item"], outcomes, strict=True)
         if isinstance(outcome, str)
     ]
+    if len(failures) == len(outcomes):
+        raise EcgevalError(
+            f"no record can be read; the first failed with: {failures[0].cause}",
+            cure="Check the data.",
+        )
     found = {row: outcome for row, outcome in enumerate(outcomes) if not isinstance(outcome, str)}
     items = drawn.items.join(pd.DataFrame(found.values(), list(found), list(Survey._fields)))
     patients = [

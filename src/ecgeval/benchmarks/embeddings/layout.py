@@ -6,13 +6,16 @@ from typing import TypeVar
 import pandas as pd
 
 from ecgeval.benchmarks.embeddings import geometry, probing, ptbxl, readouts
-from ecgeval.benchmarks.embeddings.cells import Cell, Embeddings
+from ecgeval.benchmarks.embeddings.cells import Cell
 from ecgeval.benchmarks.embeddings.plan import Plan
 from ecgeval.benchmarks.embeddings.store import Skip
 from ecgeval.benchmarks.embeddings.subgroups import subgroups
 from ecgeval.benchmarks.embeddings.subsets import balanced_subsets, largest
+from ecgeval.benchmarks.embeddings.vectors import Embedded
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.text import some_of
 
 T = TypeVar("T")
 
@@ -52,11 +55,11 @@ class Layout:
             for name, dataset in datasets.items()
         }
 
-    def cells(self, embeddings: Embeddings, as_recorded: Embeddings) -> Iterator[Cell]:
+    def cells(self, model: Embedded) -> Iterator[Cell]:
         """One model's work, bar the maps."""
-        plan = self._plan
+        plan, embeddings = self._plan, model.probed
         for name, tasks in self._ptbxl.items():
-            yield from (ptbxl.ptbxl_cell(as_recorded, name, *task) for task in tasks)
+            yield from (ptbxl.ptbxl_cell(model.as_recorded, name, *task) for task in tasks)
         yield from probing.probe_cells(embeddings, self.subsets, plan)
         for label, rows in self.halves.items():
             if self._comparisons[label] or plan.map != "none":
@@ -69,9 +72,13 @@ class Layout:
             yield from probing.efficiency_cells(embeddings, subset, plan)
         yield from (readouts.readout_cell(embeddings, subset, plan) for subset in self._readouts)
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self.subsets or self._readouts or any(self._ptbxl.values()))
+    def require_something(self) -> None:
+        if not (self.subsets or self._readouts or any(self._ptbxl.values())):
+            reasons = [str(skip) for skip in self.skipped if skip.part == "probes"]
+            raise EcgevalError(
+                f"nothing can be scored. Skipped {some_of(reasons)}",
+                cure="Give more records, another --label or a smaller --size.",
+            )
 
     def _kept(self, outcomes: Iterable[T | Skip], part: str = "probes") -> list[T]:
         kept = []

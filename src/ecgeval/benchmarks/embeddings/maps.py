@@ -2,20 +2,22 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ecgeval.benchmarks.embeddings.cells import Cell, Embeddings, Tables
+from ecgeval.benchmarks.embeddings.cells import Cell, Embeddings, Runner, Tables
+from ecgeval.benchmarks.embeddings.items import Drawn
 from ecgeval.benchmarks.embeddings.plan import Plan
 from ecgeval.benchmarks.embeddings.separability import principal_components
 from ecgeval.benchmarks.embeddings.signals import Format
 from ecgeval.benchmarks.embeddings.subsets import balanced
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
+from ecgeval.parallel import Workers, spread
 from ecgeval.probes.protocol import Examples, Floats, Ints, Vectors
 from ecgeval.probes.scaling import standardised
 from ecgeval.support.errors import RecordError
@@ -30,16 +32,41 @@ _UMAP_DEFAULT = (15, 0.1)
 _UMAP_GRID = tuple(itertools.product((15, 30, 50, 80, 100), (0.0, 0.1, 0.3, 0.5)))
 
 
-def map_rows(rows: pd.DataFrame) -> pd.DataFrame:
+def draw_maps(
+    models: Sequence[Embeddings],
+    halves: Mapping[str, pd.DataFrame],
+    drawn: Drawn,
+    plan: Plan,
+    runner: Runner,
+) -> None:
+    """Map each model and label. `halves` holds the rows of each label."""
+    selection = runner.store.table("selection")
+    points = {label: _sampled(rows) for label, rows in halves.items()}
+    cells = [
+        cell
+        for embeddings in models
+        for label, rows in points.items()
+        for cell in _cells(embeddings, label, rows, selection, plan)
+    ]
+    # UMAP compiles anew in every process that uses it.
+    replace(runner, workers=Workers() if plan.map == "umap" else runner.workers).run(
+        cells, "Mapping"
+    )
+    rows = _shown(pd.concat(points.values()))
+    shown = [(drawn.items["item"][row], drawn.records[row]) for row in rows]
+    if ecgs := list(filter(None, spread(_small_copy, shown, runner.workers, chunk_size=64))):
+        runner.store.write_ecgs(ecgs)
+
+
+def _sampled(rows: pd.DataFrame) -> pd.DataFrame:
     """Balanced classes, with an equal allowance of `MOST_POINTS` for each dataset."""
     datasets = [own for _, own in rows.groupby("dataset", sort=False)]
     return pd.concat(balanced(own, max(MOST_POINTS // (2 * len(datasets)), 1)) for own in datasets)
 
 
-def map_cells(
+def _cells(
     embeddings: Embeddings, label: str, rows: pd.DataFrame, selection: pd.DataFrame, plan: Plan
 ) -> Iterator[Cell]:
-    """`rows` are those of `map_rows`, and `selection` is the stored table."""
     ours = (selection["model"] == embeddings.model) & (selection["label"] == label)
     dimensions = selection.loc[ours & (selection["half"] == 0), "dimension"].to_numpy()
     if rows["half"].value_counts().reindex([0, 1], fill_value=0).min() >= _FEWEST_POINTS:
@@ -47,14 +74,14 @@ def map_cells(
         yield Cell(("maps",), {"model": embeddings.model, "label": label}, work)
 
 
-def shown_rows(points: pd.DataFrame) -> pd.Index:
+def _shown(points: pd.DataFrame) -> pd.Index:
     """At most `MOST_ECGS` of the maps' points, taken in turn from each dataset and class."""
     points = points[~points.index.duplicated()]
     turns = points.groupby(["dataset", "truth"]).cumcount()
     return turns.sort_values(kind="stable").index[:MOST_ECGS]
 
 
-def small_copy(item_and_record: tuple[str, Record]) -> Ecg | None:
+def _small_copy(item_and_record: tuple[str, Record]) -> Ecg | None:
     item, record = item_and_record
     try:
         ecg = record.read()

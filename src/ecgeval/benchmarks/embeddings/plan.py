@@ -1,11 +1,10 @@
 """What a run is asked to do, checked before any work begins."""
 
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ecgeval.probes.grids import GRIDS, PROBES
 from ecgeval.probes.protocol import Grid
-from ecgeval.support.errors import EcgevalError, unknown_name
+from ecgeval.support.errors import EcgevalError, checked_name
 
 MAPS = ("umap", "tsne", "pca", "none")
 OPTIONAL_PARTS = ("shap", "separability", "transfer", "efficiency", "readouts", "ptbxl")
@@ -31,10 +30,14 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _require_known("probe", self.probes, PROBES)
-        _require_known("preset", [self.preset], GRIDS)
-        _require_known("map", [self.map], MAPS)
-        _require_known("part", self.skip, OPTIONAL_PARTS)
+        for kind, names, known in (
+            ("probe", self.probes, PROBES),
+            ("preset", [self.preset], tuple(GRIDS)),
+            ("map", [self.map], MAPS),
+            ("part", self.skip, OPTIONAL_PARTS),
+        ):
+            for name in names:
+                checked_name(kind, name, known)
         if not self.labels:
             raise EcgevalError("no label was given", cure="Add one, such as --label af.")
         for name, value, least in (("splits", self.splits, 2), ("top", self.top, 1)):
@@ -63,9 +66,3 @@ class Plan:
     @property
     def read_out_records(self) -> int:
         return _READ_OUT_RECORDS[self.preset] if self.wants("readouts") else 0
-
-
-def _require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise unknown_name(kind, name, known)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ecgeval.analysis.analyze import analyze
+from ecgeval.analysis.analyze import analyser_version, analyze
 from ecgeval.benchmarks.embeddings.cells import Cell, Embeddings, Tables
 from ecgeval.benchmarks.embeddings.plan import Plan
 from ecgeval.benchmarks.embeddings.signals import unpadded
@@ -18,8 +18,9 @@ from ecgeval.probes.folds import assign_folds
 from ecgeval.probes.grids import QUICK
 from ecgeval.probes.nested import cross_validate
 from ecgeval.probes.ridge import out_of_fold
-from ecgeval.results.journal import Journal
+from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import RecordError
+from ecgeval.support.files import digest
 from ecgeval.support.progress import track
 
 MEASURED = tuple(name for name in READ_OUTS if name not in ("age", "sex"))
@@ -29,17 +30,20 @@ _AXIS_CUT_DEG = -135
 
 
 def with_measurements(
-    items: pd.DataFrame, records: Sequence[Record], journal: Journal, workers: Workers
+    items: pd.DataFrame, records: Sequence[Record], run: RunFolder, workers: Workers
 ) -> pd.DataFrame:
     """With each of `MEASURED` for the read-outs' items, NaN where the analyser cannot tell."""
-    sample = items.loc[items["for_readouts"], "item"]
-    known = {entry["item"]: entry for entry in journal}
-    missing = sample[~sample.isin(known)]
+    sample, version = items[items["for_readouts"]], analyser_version()
+    signals = sample[["signal", "rate", "leads"]].itertuples(index=False)
+    keys = pd.Series([digest([version, *signal])[:24] for signal in signals], sample.index)
+    journal = run.journal("measurements")
+    known = {entry["key"]: entry for entry in journal}
+    missing = keys[~keys.isin(known)].drop_duplicates()
     results = spread(_measure, [records[row] for row in missing.index], workers)
-    for item, values in zip(missing, track(results, "Measuring", len(missing)), strict=True):
-        known[item] = {"item": item, **values}
-        journal.append(known[item])
-    table = pd.DataFrame([known[item] for item in sample], sample.index, list(MEASURED))
+    for key, values in zip(missing, track(results, "Measuring", len(missing)), strict=True):
+        known[key] = {"key": key, **values}
+        journal.append(known[key])
+    table = pd.DataFrame([known[key] for key in keys], keys.index, list(MEASURED))
     return items.join(table.astype(float))
 
 

@@ -21,7 +21,7 @@ By: TypeAlias = dict[str, str | int]
 _SEPARABILITY: dict[str, tuple[Statistic, list[str], float | None]] = {
     "knn": (separability.knn, ["agreement"], 1.0),
     "centroid": (separability.centroid, ["side", "position", "distance"], None),
-    "ari": (separability.ari, ["side", "cluster"], None),
+    "ari": (separability.ari, ["side", "cluster"], 1.0),
 }
 
 
@@ -42,6 +42,7 @@ class StoredCells:
     """The stored tables, cut into cells in the order of the run's arguments."""
 
     def __init__(self, store: Store) -> None:
+        store.require_every_cell()
         self.store = store
         self._items = self.store.items()[["group", "sex", "age"]]
         self._tables: dict[str, pd.DataFrame] = {}
@@ -73,9 +74,8 @@ class StoredCells:
 def _means(parts: Sequence[Measure], *keys: str) -> Iterator[Measure]:
     alike: dict[tuple[str | int, ...], list[Measure]] = {}
     for part in parts:
-        alike.setdefault((part.metric, *(part.by[key] for key in ("model", *keys))), []).append(
-            part
-        )
+        shared = (part.metric, *(part.by[key] for key in ("model", *keys)))
+        alike.setdefault(shared, []).append(part)
     for own in alike.values():
         yield mean_of(own, {key: own[0].by[key] for key in ("model", *keys)})
 
@@ -120,10 +120,8 @@ def _probes(stored: StoredCells) -> Iterator[Measure]:
         yield _measure(
             "f1_fold_median", _fold_median, by, rows, ["truth", "probability", "fold"], 0.5
         )
-        truth, called = (
-            rows["truth"].to_numpy(bool),
-            rows["probability"].to_numpy() > metrics.THRESHOLD,
-        )
+        truth = rows["truth"].to_numpy(bool)
+        called = rows["probability"].to_numpy() > metrics.THRESHOLD
         among = {
             "accuracy": np.ones_like(truth),
             "precision": called,

@@ -45,7 +45,8 @@ class Format:
 
 def common_format(items: pd.DataFrame) -> Format:
     """The highest rate and the greatest length that nearly all of every dataset reaches."""
-    lows = items.groupby("dataset")[["rate", "duration_s"]].quantile(_ODD_SHARE, "lower").min()
+    sample = items[items["for_format"]].groupby("dataset")[["rate", "duration_s"]]
+    lows = sample.quantile(_ODD_SHARE, "lower").min()
     return Format(float(lows["rate"]), float(lows["duration_s"]))
 
 

@@ -25,6 +25,7 @@ from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import digest, safe_name, write_file
 from ecgeval.support.json_files import read_json
 from ecgeval.support.tables import write_table
+from ecgeval.support.text import counted
 
 BENCHMARK = "embeddings"
 #: Stands between the names of the datasets that a score compares.
@@ -63,6 +64,7 @@ READ_OUTS = {
     "sex": ("sex", ""),
 }
 
+_MADE_FROM_CELLS = ("outline.json", "scores.json", "report.html", "paired.parquet", "ecgs.npz")
 _MICROVOLTS = 1000
 
 
@@ -135,11 +137,10 @@ class Store:
             ) from error
 
     def write_outline(self, outline: Outline) -> None:
+        """Mark the run as finished."""
+        self.run.note(cell_files=len(self._cell_files()))
         write_file(self.path / "outline.json", outline.model_dump_json(indent=1) + "\n")
         self.outline = outline
-
-    def has_embeddings(self) -> bool:
-        return (self.path / "embeddings").is_dir() and any((self.path / "embeddings").iterdir())
 
     def has_items(self) -> bool:
         return (self.path / "items.parquet").exists()
@@ -159,6 +160,9 @@ class Store:
         name = f"{safe_name(model.replace('/', '-'))}-{digest(model)[:6]}"
         return self.path.absolute() / "embeddings" / f"{name}{'.as-recorded' * as_recorded}.npy"
 
+    def embeddings_files(self) -> list[Path]:
+        return sorted((self.path / "embeddings").glob("*.npy"))
+
     def table(self, name: str) -> pd.DataFrame:
         """One of `TABLES`. It has no rows if that part was not run."""
         parts = [_read(file) for file in sorted((self.path / name).glob("*.parquet"))]
@@ -173,12 +177,23 @@ class Store:
         for name, rows in tables.items():
             write_table(rows[TABLES[name].split()], self.path / name / f"{key}.parquet")
 
-    def keep_only_cells_of(self, prefix: str) -> None:
-        """Remove cells that rest on other records, and the outline that counted them."""
-        files = (file for name in TABLES for file in (self.path / name).glob("*.parquet"))
-        if stale := [file for file in files if not file.name.startswith(prefix)]:
-            for file in (self.path / "outline.json", *stale):
+    def keep_only_cells_of(self, basis: str) -> None:
+        """Remove the cells that rest on something else, and all that was made from them."""
+        if stale := [file for file in self._cell_files() if not file.name.startswith(basis)]:
+            for file in (*(self.path / name for name in _MADE_FROM_CELLS), *stale):
                 file.unlink(missing_ok=True)
+
+    def require_every_cell(self) -> None:
+        """A mean over what is left of a partly copied folder would look like any other."""
+        if (lost := self.run.record.info.get("cell_files", 0) - len(self._cell_files())) > 0:
+            raise EcgevalError(
+                f"has lost {counted(lost, 'file')} of its tables",
+                source=self.path,
+                cure="Run its command again to redo that work.",
+            )
+
+    def _cell_files(self) -> list[Path]:
+        return [file for name in TABLES for file in sorted((self.path / name).glob("*.parquet"))]
 
     def paired(self) -> pd.DataFrame:
         """metric, model, versus, other keys of `by`, difference, low, high, n, p and p_holm."""

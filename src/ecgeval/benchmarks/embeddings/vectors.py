@@ -2,13 +2,16 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ecgeval.benchmarks.embeddings.cells import open_matrix
+from ecgeval.benchmarks.embeddings.cells import Embeddings, open_matrix
 from ecgeval.benchmarks.embeddings.items import Drawn
+from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.store import Store
 from ecgeval.encoders.bulk import Transform, embed_records, require_unchanged
 from ecgeval.encoders.protocol import EncoderBackend, Vector
 from ecgeval.parallel import Workers
@@ -20,7 +23,39 @@ from ecgeval.support.progress import progress
 _ROWS_AT_A_TIME = 1024
 
 
-def embed_items(
+@dataclass(frozen=True)
+class Embedded:
+    """One model's embeddings. The PTB-XL table reads `as_recorded`, which is never equalised."""
+
+    encoder: EncoderBackend
+    probed: Embeddings
+    as_recorded: Embeddings
+    failures: list[Failure]
+
+
+def embed_model(
+    name: str,
+    encoder: EncoderBackend,
+    drawn: Drawn,
+    common: Format | None,
+    store: Store,
+    workers: Workers,
+) -> Embedded:
+    """Embed whatever the run needs and its folder lacks."""
+    items = drawn.items
+    for_probes, for_table = items["for_probes"] | items["for_readouts"], items["for_ptbxl"]
+    file = store.embeddings_file(name)
+    if common is not None and for_probes.any() and for_table.any():
+        table_file = store.embeddings_file(name, as_recorded=True)
+        failures = _embed(encoder, drawn, for_probes, file, common, workers)
+        failures += _embed(encoder, drawn, for_table, table_file, None, workers)
+    else:
+        table_file, transform = file, None if for_table.any() else common
+        failures = _embed(encoder, drawn, for_probes | for_table, file, transform, workers)
+    return Embedded(encoder, Embeddings(name, file), Embeddings(name, table_file), failures)
+
+
+def _embed(
     encoder: EncoderBackend,
     drawn: Drawn,
     wanted: "pd.Series[bool]",
@@ -30,12 +65,12 @@ def embed_items(
 ) -> list[Failure]:
     """Embed the `wanted` items that `file` lacks, and name those that fail."""
     is_stored = _stored(file, len(wanted))
-    if is_stored.any():
-        # Every few rows, so that a large matrix is not read whole.
-        rows = np.flatnonzero(is_stored)[:: max(is_stored.sum() // 64, 1)]
+    is_read = drawn.items["signal"].notna().to_numpy()
+    if len(rows := np.flatnonzero(is_stored & is_read)):
+        rows = rows[:: max(len(rows) // 64, 1)]  # So that a large matrix is not read whole.
         records, vectors = [drawn.records[row] for row in rows], open_matrix(file)[rows]
         require_unchanged(encoder, records, vectors, source=file.parents[1], transform=transform)
-    missing = drawn.items[wanted & ~is_stored]
+    missing = drawn.items[wanted & is_read & ~is_stored]
     failures: list[Failure] = []
 
     def arrivals() -> Iterator[tuple[int, Vector]]:

@@ -1,0 +1,75 @@
+"""What must be the same for a run folder's stored work to be used again."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from ecgeval.analysis.analyze import analyser_version
+from ecgeval.benchmarks.embeddings.items import Drawn
+from ecgeval.benchmarks.embeddings.plan import Plan
+from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.store import Store
+from ecgeval.datasets.dataset import Dataset
+from ecgeval.encoders.protocol import EncoderBackend
+from ecgeval.results.run_folder import RunFolder
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.files import digest, file_digest
+from ecgeval.support.text import some_of
+
+# What must stay the same in a record for its stored embeddings to hold.
+_IDENTITY = ["signal", "rate", "leads"]
+
+
+def has_work(run: RunFolder) -> bool:
+    return bool(Store(run).embeddings_files())
+
+
+def settings(
+    encoders: Mapping[str, EncoderBackend],
+    datasets: Mapping[str, Dataset],
+    drawn: Drawn,
+    plan: Plan,
+) -> dict[str, Any]:
+    data = {}
+    for name, dataset in datasets.items():
+        own = drawn.items[drawn.items["dataset"] == name]
+        facts = [own.to_csv(index=False), [drawn.records[row].codes for row in own.index]]
+        data[name] = {"kind": dataset.kind, "records": len(dataset), "digest": digest(facts)[:16]}
+    return {
+        "models": {name: dict(encoder.settings()) for name, encoder in encoders.items()},
+        "data": data,
+        # The order of the items, and so of the rows of every stored matrix.
+        "data_order": list(datasets),
+        **asdict(plan),
+        "grids": digest([asdict(plan.grid(probe)) for probe in plan.probes])[:16],
+        "analyser": analyser_version() if plan.wants("readouts") else None,
+    }
+
+
+def store_items(store: Store, items: pd.DataFrame, common: Format | None) -> None:
+    """Store the surveyed items. The signals that the folder has embedded must be unchanged."""
+    described = None if common is None else asdict(common)
+    if has_work(store.run) and store.has_items():
+        earlier = store.items().set_axis(items.index)
+        # A record that fails now is remembered, in case it comes back as another.
+        is_lost = items["signal"].isna() & earlier["signal"].notna()
+        items = items.assign(**{key: items[key].mask(is_lost, earlier[key]) for key in _IDENTITY})
+        differs = earlier["signal"].notna() & (earlier[_IDENTITY] != items[_IDENTITY]).any(axis=1)
+        if differs.any() or described != store.run.record.info.get("equalised_to"):
+            changed = some_of(items.loc[differs, "item"].tolist()) or "their rate or length"
+            raise EcgevalError(
+                f"was started on other signals ({changed})",
+                source=store.path,
+                cure="Restore them, or choose another --out.",
+            )
+    store.run.note(equalised_to=described)
+    store.write_items(items)
+
+
+def basis(store: Store, usable: pd.DataFrame) -> str:
+    """A name for all that the cells rest on. It changes when a failed record is mended."""
+    rows = usable[["item", "group"]].to_csv()
+    matrices = [file_digest(file) for file in store.embeddings_files()]
+    return digest([store.run.record.settings, rows, matrices])[:8]
