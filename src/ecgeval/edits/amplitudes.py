@@ -11,7 +11,8 @@ from ecgeval.edits.source import FREE_LEADS, TO_TWELVE, Floats, Source, ease
 
 _TAPER_S = 0.012
 _AROUND_S = np.linspace(-0.004, 0.004, 5)
-_ST_RISE_S = 0.035
+# The ST shift builds up between these fractions of the QRS, hidden in the fall of R.
+_ST_RISE = (0.45, 0.95)
 
 # How much of a change to a territory each free lead gets. The limb leads see one dipole, so those
 # that face away from it change in the opposite direction, as they do in life.
@@ -35,8 +36,8 @@ def voltage_reach(source: Source) -> tuple[float, float]:
 
 
 def change_voltage(source: Source, sum_mv: float) -> Floats:
-    """One gain for the QRS in every lead."""
-    return _mix_qrs(source, np.eye(8) * sum_mv / sokolow_mv(source))
+    """One gain for the QRS in the chest leads. The limb leads stay as they are."""
+    return _mix_qrs(source, np.diag([1, 1, *[sum_mv / sokolow_mv(source)] * 6]))
 
 
 def change_axis(source: Source, axis_deg: float) -> Floats:
@@ -63,7 +64,7 @@ def change_st(source: Source, level_mv: float, territory: str) -> Floats:
     shift = _shift(levels, level_mv, territory, INFARCTION_LEADS[territory])
 
     def shifted(times: Floats, _onset: float) -> Floats:
-        rise = ease(times, j_s - _ST_RISE_S, j_s - 0.002)
+        rise = ease(times / j_s, *_ST_RISE)
         return np.outer(shift, rise * ease(times, end_s, j_s + 0.05))
 
     return source.in_every_beat(0, end_s, shifted)

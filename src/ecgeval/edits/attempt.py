@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ecgeval.analysis.analyze import analyze
+from ecgeval.analysis.finding import Finding
 from ecgeval.analysis.result import Analysis
 from ecgeval.ecg.value import Ecg
 from ecgeval.edits.quantities import EDITABLE, Quantity
@@ -68,7 +69,7 @@ def _side_effect(before: Analysis, after: Analysis, quantity: Quantity) -> str |
         name
         for name, finding in before.findings.items()
         if name != quantity.finding and name not in quantity.defines
-        if finding.present is not None and after.findings[name].present != finding.present
+        if _has_changed(finding, after.findings[name])
     ]
     if changed:
         return f"changed another finding ({', '.join(changed)})"
@@ -78,3 +79,10 @@ def _side_effect(before: Analysis, after: Analysis, quantity: Quantity) -> str |
         if other is not quantity and old is not None and new is not None and abs(new - old) > most:
             return f"moved another quantity ({other.label} by {other.describe(new - old)})"
     return None
+
+
+def _has_changed(before: Finding, after: Finding) -> bool:
+    """A finding that is too close to call both before and after has no verdict to change."""
+    if before.present is None or after.present == before.present:
+        return False
+    return after.present is None or max(before.clearness, after.clearness) >= 1

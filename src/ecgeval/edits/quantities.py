@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ecgeval.analysis.criteria import CRITERIA, Criterion
+from ecgeval.analysis.findings.deciding import margin_of
 from ecgeval.analysis.result import Analysis
 from ecgeval.edits import amplitudes, intervals, rate
 from ecgeval.edits.amplitudes import TERRITORIES
@@ -62,6 +63,9 @@ class Quantity:
         value = analysis.findings[self.finding].value
         return None if value is None else self.sign * float(value)
 
+    def is_present_at(self, value: float) -> bool:
+        return margin_of(self.criterion, self.sign * value) > 0
+
     def describe(self, value: float) -> str:
         return f"{value:.{2 if self.unit == 'mV' else 0}f} {self.unit}"
 
@@ -74,6 +78,8 @@ _BY_LIMB_LEAD_QRS = (
     *("rad_lpfb", "rad_rvh", "axis_gt60", "qr_i_avl", "rs_i_avl", "qr_inf", "rs_inf", "r_avl"),
     *("cornell", "mono_lat", "notch_lat", "slurred_s", "path_q_inferior", "path_q_lateral"),
 )
+# An S wave ends where it crosses the baseline, which the ST level decides.
+_BY_LATERAL_ST = ("lv_strain", "slurred_s")
 
 
 def _quantities() -> Iterator[Quantity]:
@@ -88,11 +94,11 @@ def _quantities() -> Iterator[Quantity]:
                    amplitudes.change_axis, defines=_BY_LIMB_LEAD_QRS)
     yield Quantity("voltage", "Sokolow-Lyon voltage", "mV", "sokolow", 0.1, (0.5, 8),
                    amplitudes.change_voltage, amplitudes.voltage_reach,
-                   ("r_avl", "cornell", "r_v1_tall"))
+                   ("cornell", "r_v1_tall", "path_q_anterior"))
     for where in TERRITORIES:
         yield Quantity("st", f"{where} ST level", "mV", f"ste_{where}", 0.015, (-0.4, 0.6),
                        partial(amplitudes.change_st, territory=where),
-                       defines=(f"std_{where}", *["lv_strain"] * (where == "lateral")),
+                       defines=(f"std_{where}", *_BY_LATERAL_ST * (where == "lateral")),
                        territory=where)
     for where in TERRITORIES:
         yield Quantity("t", f"{where} T wave", "mV", f"twi_{where}", 0.03, (-1, 1.2),

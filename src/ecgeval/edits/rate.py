@@ -28,7 +28,7 @@ def rate_reach(source: Source) -> tuple[float, float]:
 
 
 def change_rate(source: Source, bpm: float) -> Floats:
-    """Every rest gains the same time. Beats that no longer fit go, and more are reused as needed."""
+    """Every rest gains the same time. Beats that no longer fit go, or beats are reused."""
     clean, rate = source.clean, source.ecg.rate
     starts, length = _whole_beats(source)
     extra = round((60 / bpm - source.seconds("rr_ms")) * rate)

@@ -1,0 +1,154 @@
+"""Running and scoring the counterfactual benchmark."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, TypeAlias, get_args
+
+from ecgeval.api.chat_models import get_chat_model
+from ecgeval.api.encoders import get_encoder
+from ecgeval.api.models import list_models
+from ecgeval.benchmarks.counterfactual.running import Experiment, conduct
+from ecgeval.benchmarks.counterfactual.scoring import score
+from ecgeval.benchmarks.counterfactual.store import BENCHMARK, Kind
+from ecgeval.chat.protocol import ChatBackend, ChatModel
+from ecgeval.datasets.open import Data, open_dataset
+from ecgeval.edits.quantities import EDITS
+from ecgeval.encoders.protocol import Encoder, EncoderBackend
+from ecgeval.paper.style import DEFAULT_LAYOUT, Style
+from ecgeval.parallel import Workers
+from ecgeval.plugins.objects import load_object
+from ecgeval.results.run_folder import RunFolder, locked
+from ecgeval.results.scores import Scores
+from ecgeval.support.errors import EcgevalError, checked_name, unknown_name
+from ecgeval.support.files import StrPath
+
+log = logging.getLogger(__name__)
+
+AnyModel: TypeAlias = str | ChatModel | ChatBackend | Encoder | EncoderBackend
+
+_KIND_OF_ROUTE: dict[str, Kind] = {"openai": "chat", "hf": "chat", "file": "encoder"}
+
+
+def run_counterfactual(
+    data: Data,
+    *,
+    model: AnyModel,
+    out: StrPath,
+    kind: str | None = None,
+    edits: Sequence[str] | None = None,
+    limit: int | None = 100,
+    fit_limit: int = 1000,
+    layout: str = DEFAULT_LAYOUT,
+    save_edits: StrPath | None = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    device: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    trained_on: Sequence[str] | None = None,
+    folds: Sequence[int] | None = None,
+    seed: int = 0,
+    rate: float | None = None,
+    unit: str | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+) -> Scores:
+    """Edit real ECGs across each finding's threshold, and score whether a model follows.
+
+    The same call resumes a run that was stopped. It ends by writing a report.
+
+    Args:
+        data: A file, folder, dataset root or manifest, or an open dataset.
+        model: A chat model or an encoder: its name, an object with `reply` or `embed`, or what
+            `get_chat_model` or `get_encoder` gave.
+        out: The run folder.
+        kind: `chat` or `encoder`, for a model that could be either: `baseline/random`, an `exec/`
+            program, or an object with both methods. Those are taken for chat models by default.
+        edits: Some of `pr`, `qrs`, `rate`, `axis`, `voltage`, `st` and `t`. The default is all.
+        limit: How many records to edit, at random by `seed`; `None` for all. Each makes up to 70
+            calls to a chat model.
+        fit_limit: How many unedited records an encoder's read-outs are fitted on.
+        layout: The picture that a chat model is shown.
+        save_edits: Also write every verified edit to this folder, as WFDB with a manifest.
+        base_url, concurrency, device, options, trained_on: See `get_chat_model` and `get_encoder`.
+        folds: Keep only these folds.
+        seed: Decides the records, their territories and their nuisances.
+        rate, unit: Describe signal files that do not say.
+        jobs: Local processes. The default is one for each core.
+        cluster: The address of a Dask scheduler.
+
+    Returns:
+        The scores. Records and calls that failed are left out, and named in `failures`.
+    """
+    workers, layout = Workers(jobs, cluster), Style(layout, grid="green").layout
+    named = [edits] if isinstance(edits, str) else edits or EDITS
+    chosen = {checked_name("edit", edit, EDITS) for edit in named}
+    folds = sorted(set(folds or ()))
+    dataset = open_dataset(data, rate=rate, unit=unit, folds=folds)
+    settings: dict[str, Any] = {"device": device, "options": options, "trained_on": trained_on}
+    given: Any = model
+    backend: ChatBackend | EncoderBackend
+    if (checked_name("kind", kind, get_args(Kind)) if kind else _kind_of(model)) == "chat":
+        backend = get_chat_model(given, base_url=base_url, concurrency=concurrency, **settings)
+    elif base_url or concurrency:
+        raise EcgevalError(
+            "--base-url and --concurrency are for chat models", cure="Leave them out."
+        )
+    else:
+        backend = get_encoder(given, **settings)
+    with nullcontext() if isinstance(model, EncoderBackend) else backend:
+        if isinstance(backend, EncoderBackend) and not backend.reads_signal:
+            raise EcgevalError(
+                "holds embeddings of unedited records, which no edit can move",
+                source=backend.name,
+                cure="Give the encoder itself, as python/MODULE:NAME or exec/COMMAND.",
+            )
+        ordered = [edit for edit in EDITS if edit in chosen]
+        experiment = Experiment(dataset, backend, ordered, limit, fit_limit, folds, layout, seed)
+        scores = conduct(experiment, out, workers, Path(save_edits) if save_edits else None)
+    _report(Path(out))
+    return scores
+
+
+def score_counterfactual(run: StrPath) -> Scores:
+    """Work out a run's scores and report again from its folder, without the model or the data."""
+    folder = RunFolder.open(run, BENCHMARK)
+    with locked(folder.path):
+        scores = score(folder)
+    _report(folder.path)
+    return scores
+
+
+def _kind_of(model: object) -> Kind:
+    if isinstance(model, ChatBackend | EncoderBackend):
+        return "chat" if isinstance(model, ChatBackend) else "encoder"
+    if isinstance(model, str) and model.startswith("python/"):
+        model = load_object(model.removeprefix("python/"), "__repr__")
+    if isinstance(model, str):
+        kinds = _kinds_named(model)
+    else:
+        methods: dict[Kind, str] = {"chat": "reply", "encoder": "embed"}
+        kinds = [kind for kind, method in methods.items() if hasattr(model, method)]
+    if len(kinds) == 1:
+        return kinds[0]
+    log.warning("Taking it for a chat model. If it is an encoder, add --kind encoder.")
+    return "chat"
+
+
+def _kinds_named(name: str) -> list[Kind]:
+    route = name.partition("/")[0]
+    if route in _KIND_OF_ROUTE:
+        return [_KIND_OF_ROUTE[route]]
+    known = list_models()
+    kinds = [each.kind for each in known if each.name == name.partition(":")[0].lower()]
+    if not kinds and route != "exec":
+        forms = ("openai/NAME", "hf/ID_OR_FOLDER", "python/MODULE:NAME", "exec/COMMAND")
+        raise unknown_name("model", name, dict.fromkeys([*forms, *(each.name for each in known)]))
+    return kinds
+
+
+def _report(path: Path) -> None:
+    from ecgeval.report.write import write_run_report
+
+    write_run_report(path)

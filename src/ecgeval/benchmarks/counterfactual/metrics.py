@@ -1,0 +1,162 @@
+"""From the table of items to each metric. One ladder, of one record, is the unit."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ecgeval.benchmarks.counterfactual.response import Curves
+from ecgeval.benchmarks.counterfactual.store import Scale, Settings, read_out_column
+from ecgeval.results.measures import Floats, Measure, Statistic, ratio
+
+_LADDER = ["record", "quantity", "patient"]
+_By = dict[str, str | int]
+
+
+def all_measures(
+    items: pd.DataFrame, fitted: pd.DataFrame | None, settings: Settings
+) -> list[Measure]:
+    """Failed calls and dropped edits are left out. An unparsed reply is a wrong one."""
+    shown = items[items["status"].isin(["answered", "unparsed"])]
+    measures = list(_answers(shown, {}, settings))
+    for edit in settings.edits:
+        own, by = shown[shown["edit"] == edit], _By(edit=edit)
+        measures += _answers(own, by, settings)
+        measures += _by_distance(own, by)
+        if fitted is None:
+            measures += _response(own, settings.scale_of(edit), by)
+        else:
+            measures += [_slope(own, by), *_leakage(own, fitted, by)]
+    for name in settings.nuisances:
+        kept = shown[shown["nuisance"].isin([name])]
+        measures.append(_stability("nuisance_stability", kept, shown, {"nuisance": name}))
+    if fitted is not None:
+        measures += [_r2(rows, str(name)) for name, rows in fitted.groupby("quantity", sort=False)]
+    return [measure for measure in measures if len(measure.items)]
+
+
+def verified(items: pd.DataFrame, by: _By) -> Measure:
+    """The share of attempted edits that passed verification. It does not depend on the model."""
+    edits = items[items["role"].isin(["rung", "sham"])]
+    return _share("edits_verified", edits, edits["status"] != "dropped", by)
+
+
+def response_counts(items: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """For each ladder, the yeses at each of `scale.rungs`, and then the answers at each."""
+    rungs = items[(items["role"] == "rung") & (items["status"] == "answered")]
+    asked = rungs["rung"].to_numpy(int)[:, None] == scale.rungs
+    return _by_ladder(rungs, np.hstack([asked & rungs["answer"].to_numpy(bool)[:, None], asked]))
+
+
+def _answers(shown: pd.DataFrame, by: _By, settings: Settings) -> Iterator[Measure]:
+    pairs = _pairs(shown)
+    yield _share("pair_accuracy", pairs, _both_right(pairs), by, chance=0.25)
+    if settings.kind == "encoder":
+        rise = np.sign(pairs["read_out"] - pairs["read_out_no"])
+        # A read-out that does not move has no order, and earns what a guess would.
+        ordered = (1 + rise * np.sign(pairs["target"] - pairs["target_no"])) / 2
+        yield _share("pair_order", pairs, ordered, by, chance=0.5)
+    yield _stability("sham_stability", shown[shown["role"] == "sham"], shown, by)
+    yield _stability("nuisance_stability", shown[shown["role"] == "nuisance"], shown, by)
+
+
+def _by_distance(shown: pd.DataFrame, by: _By) -> Iterator[Measure]:
+    for _, pairs in _pairs(shown).groupby("rung"):
+        at_rung = by | {"rung": int(pairs["rung"].iloc[0])}
+        yield _share("pair_accuracy", pairs, _both_right(pairs), at_rung, chance=0.25)
+
+
+def _pairs(shown: pd.DataFrame) -> pd.DataFrame:
+    """Each rung at which the finding is present, beside its mirror image (suffix `_no`)."""
+    rungs = shown[shown["role"] == "rung"]
+    mirrored = rungs.assign(rung=-rungs["rung"])
+    return rungs[rungs["rung"] > 0].merge(mirrored, on=[*_LADDER, "rung"], suffixes=("", "_no"))
+
+
+def _both_right(pairs: pd.DataFrame) -> "pd.Series[bool]":
+    return (pairs["answer"] & ~pairs["answer_no"]).fillna(False)
+
+
+def _stability(metric: str, changed: pd.DataFrame, shown: pd.DataFrame, by: _By) -> Measure:
+    before = shown[["id", "answer"]].rename(columns={"id": "reference", "answer": "before"})
+    both = changed.merge(before, on="reference")
+    return _share(metric, both, (both["answer"] == both["before"]).fillna(False), by)
+
+
+def _response(shown: pd.DataFrame, scale: Scale, by: _By) -> Iterator[Measure]:
+    counts = response_counts(shown, scale)
+    for metric in ("threshold", "sharpness"):
+        yield _measure(metric, counts, partial(_of_curve, scale, metric), by)
+
+
+def _of_curve(scale: Scale, what: str, weights: Floats, counts: Floats) -> Floats:
+    curves = Curves.fit(scale, weights @ counts)
+    return curves.threshold if what == "threshold" else curves.sharpness
+
+
+def _slope(shown: pd.DataFrame, by: _By) -> Measure:
+    """Of the read-out on the measured value within a ladder, so that the patient drops out."""
+    rungs = shown[shown["role"] == "rung"]
+    columns = ["value", "read_out"]
+    value, read_out = (
+        (rungs[columns] - rungs.groupby(_LADDER)[columns].transform("mean")).to_numpy().T
+    )
+    sums = _by_ladder(rungs, np.column_stack([value * read_out, value**2]))
+    # Not `ratio` itself, whose second column would be taken for a count of items.
+    return _measure("slope", sums[sums[1] > 0], partial(ratio), by)
+
+
+def _leakage(shown: pd.DataFrame, fitted: pd.DataFrame, by: _By) -> Iterator[Measure]:
+    """How far other read-outs move within a pair, in their quantities' SDs between records."""
+    pairs, every = _pairs(shown), []
+    for name, spread in fitted.groupby("quantity", sort=False)["value"].std().items():
+        column = read_out_column(str(name))
+        if spread > 0 and len(others := pairs[pairs["quantity"] != name]):
+            moved = (others[column] - others[f"{column}_no"]).abs() / spread
+            every.append(others[_LADDER].assign(moved=moved))
+            yield _mean("leakage", every[-1], by | {"read_out": str(name)})
+    if every:
+        yield _mean("leakage", pd.concat(every), by)
+
+
+def _r2(rows: pd.DataFrame, quantity: str) -> Measure:
+    value = rows["value"] - rows["value"].mean()
+    errors = (rows["value"] - rows["read_out"]) ** 2
+    sums = _by_ladder(rows, np.column_stack([errors, value, value**2, np.ones(len(rows))]))
+    return _measure("read_out_r2", sums, _explained, {"read_out": quantity})
+
+
+def _explained(weights: Floats, values: Floats) -> Floats:
+    errors, total, squares, count = (weights @ values).T
+    return np.asarray(1 - errors / (squares - total**2 / count))
+
+
+def _by_ladder(rows: pd.DataFrame, columns: np.ndarray) -> pd.DataFrame:
+    index = pd.MultiIndex.from_frame(rows[_LADDER])
+    return pd.DataFrame(columns, index, dtype=np.float64).groupby(level=_LADDER).sum()
+
+
+def _names(sums: pd.DataFrame) -> tuple[list[str], list[str]]:
+    ladders = list(sums.index)
+    return [f"{record}/{name}" for record, name, _ in ladders], [each[2] for each in ladders]
+
+
+def _share(
+    metric: str,
+    rows: pd.DataFrame,
+    earned: "pd.Series[bool] | pd.Series[float]",
+    by: _By,
+    chance: float | None = None,
+) -> Measure:
+    sums = _by_ladder(rows, np.column_stack([earned.to_numpy(float), np.ones(len(rows))]))
+    return Measure.rate(metric, *_names(sums), sums[0], sums[1], by=by, chance=chance)
+
+
+def _mean(metric: str, rows: pd.DataFrame, by: _By) -> Measure:
+    sums = _by_ladder(rows, np.column_stack([rows["moved"], np.ones(len(rows))]))
+    return _measure(metric, sums, partial(ratio), by)
+
+
+def _measure(metric: str, sums: pd.DataFrame, statistic: Statistic, by: _By) -> Measure:
+    return Measure(metric, *_names(sums), sums.to_numpy(np.float64), statistic, by, top=None)
