@@ -12,6 +12,7 @@ from ecgeval.datasets.labelling import UNLABELLED, Labelling
 from ecgeval.datasets.listing import CODE_SEPARATOR, Listing, age_from, record_rows, sex_from
 from ecgeval.ecg.formats.sheets import HEAD_ROWS, peek_rows, read_rows
 from ecgeval.ecg.reading import TABLE_SUFFIXES, blaming, check_description, main_file, record_id
+from ecgeval.ecg.units import standard_unit
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.text import counted, some_of
 
@@ -106,7 +107,7 @@ def _entries(path: Path) -> list[tuple[int, dict[str, str]]]:
     if twice := [header[n] for n in columns.values() if keys[header[n].lower()] > 1]:
         raise EcgevalError(f"has two columns named {twice[0]}", cure="Keep one.")
     for line, cells in itertools.chain(head[start + 1 :], rows):
-        if cells == header or (cells[0].startswith("# ") and not any(cells[1:])):
+        if cells == header or _is_remark(cells):
             continue
         if any(cells[len(header) :]):
             raise EcgevalError(
@@ -118,6 +119,11 @@ def _entries(path: Path) -> list[tuple[int, dict[str, str]]]:
     if not entries:
         raise EcgevalError("lists no records", cure="Add a row for each ECG.")
     return entries
+
+
+def _is_remark(cells: list[str]) -> bool:
+    is_note = cells[0].startswith(("# ", "```")) and not any(cells[1:])
+    return is_note or cells[0] == "Total" or not any(cell.strip("-") for cell in cells)
 
 
 def _fields(entry: dict[str, str], finder: "_Finder") -> dict[str, Any]:
@@ -138,10 +144,10 @@ def _fields(entry: dict[str, str], finder: "_Finder") -> dict[str, Any]:
         "age": age_from(entry.get("age")),
         "sex": sex_from(entry.get("sex")),
         "site": _whole(entry.get("site")),
-        "report": entry.get("report") or None,
+        "report": unicodedata.normalize("NFC", entry.get("report", "")) or None,
         "fold": fold,
         "rate": rate,
-        "unit": unit,
+        "unit": unit and standard_unit(unit),
     }
 
 
@@ -152,14 +158,14 @@ def _value(text: str | None) -> str | None:
 def _whole(text: str | None) -> str | None:
     """An id that a program has turned into `12.0`, as `12`."""
     value = _value(text)
-    return value and re.sub(r"^(\d+)[.,]0$", r"\1", value)
+    return value and re.sub(r"^(\d+)[.,]0$", r"\1", unicodedata.normalize("NFC", value))
 
 
 def _number(entry: dict[str, str], column: str) -> float | None:
     text = _value(entry.get(column))
     if text is None:
         return None
-    plain = re.sub(r"^(\d)[.,' ](000)$", r"\1\2", text.lower().removesuffix("hz").strip())
+    plain = re.sub(r"^(\d)[.,'\s](000)$", r"\1\2", text.lower().removesuffix("hz").strip())
     try:
         return float((plain if column == "rate" else text).replace(",", "."))
     except ValueError:

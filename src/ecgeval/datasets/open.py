@@ -15,7 +15,8 @@ from ecgeval.datasets.folder import list_files, list_folder, root_lister
 from ecgeval.datasets.listing import Listing, joined
 from ecgeval.datasets.manifest import is_manifest, list_manifest
 from ecgeval.datasets.patients import add_vendor_patients
-from ecgeval.ecg.reading import READERS, blaming, check_description, main_file
+from ecgeval.ecg.formats.table import is_other_table
+from ecgeval.ecg.reading import READERS, TABLE_SUFFIXES, blaming, check_description, main_file
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import StrPath
 
@@ -93,6 +94,12 @@ def _list(path: Path) -> Listing | Path:
         listing = lister(file.parent)
     elif is_manifest(file):
         listing = list_manifest(file)
+    elif file.suffix.lower() in TABLE_SUFFIXES and is_other_table(file):
+        raise EcgevalError(
+            "is neither a signal nor a manifest",
+            source=path,
+            cure="A signal needs a column for each lead, and a manifest a column named path.",
+        )
     else:
         return file
     if listing.rows.empty:

@@ -93,7 +93,7 @@ def _inconsistent_limb_leads(signal: Signal, leads: tuple[str, ...]) -> str:
 
 @cache
 def _residuals(leads: tuple[str, ...]) -> NDArray[np.float64] | None:
-    """The matrix that keeps I and II, and leaves of each other limb lead what they do not explain."""
+    """A matrix that keeps I and II, and leaves of each other limb lead what they do not explain."""
     limb = [lead for lead in leads if lead in LIMB_WEIGHTS]
     if limb[:2] != ["I", "II"] or len(limb) < 3:
         return None

@@ -1,14 +1,17 @@
 """Units of voltage."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
+from ecgeval.ecg.leads import standard_name
 from ecgeval.support.errors import EcgevalError
 
 _MILLIVOLTS = {"nV": 1e-6, "uV": 1e-3, "mV": 1.0, "V": 1e3}
 _PREFIXES = {"n": "nV", "nano": "nV", "u": "uV", "micro": "uV", "m": "mV", "milli": "mV", "": "V"}
 _NAME = re.compile(r"(nano|micro|milli|[num]?) ?(?:v|volts?)")
-_UNIT_AT_END = re.compile(r"(.*\S)(?:\s*\(([^()]*)\)|\s*\[([^\[\]]*)\]|[\s_/]([^\s_/]+))")
+_BRACKETED = re.compile(r"(.*?\S)\s*[(\[]([^()\[\]]*)[)\]]")
+_LAST_WORD = re.compile(r"(.*\S)[\s_/]([^\s_/]+)")
 
 
 @lru_cache(maxsize=256)
@@ -27,7 +30,10 @@ def millivolts_in(unit: str) -> float:
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:
-    """`V1 (uV)`, `V1 [uV]` and `V1_uV` as name and unit. Other headings have no unit."""
-    match = _UNIT_AT_END.fullmatch(heading.strip())
-    unit = standard_unit(match[2] or match[3] or match[4] or "") if match else None
-    return (match[1], unit) if match and unit else (heading.strip(), None)
+    """`V1 (uV)`, `V1 [uV]` and `V1_uV` as name and unit. `V1 (counts)` is V1 with no unit."""
+    heading = unicodedata.normalize("NFKC", heading).strip()
+    if (match := _BRACKETED.fullmatch(heading)) and not standard_name(match[2]):
+        return match[1], standard_unit(match[2])
+    match = _LAST_WORD.fullmatch(heading)
+    unit = standard_unit(match[2]) if match else None
+    return (match[1], unit) if match and unit else (heading, None)

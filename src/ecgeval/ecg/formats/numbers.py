@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_MISSING = ["", "-", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf"]
+_MISSING = [
+    *("", "-", "nan", "-nan", "na", "n/a", "null", "none", "inf", "-inf", "infinity", "-infinity"),
+    *("#n/a", "#div/0!", "#value!", "#num!", "#ref!"),
+]
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?"
 _SPACING = "[ '’\u00a0\u202f]"
 _NUMBER_LIKE = re.compile(rf"[-+−–]?[.,]?\d([\d.,]|{_SPACING}\d{{3}})*([eE][-+]?\d+)?")

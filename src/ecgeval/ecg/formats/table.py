@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from ecgeval.ecg.formats import time_column
 from ecgeval.ecg.formats.numbers import NotANumberError, is_number, parse_clock, parse_numbers
 from ecgeval.ecg.formats.sheets import HEAD_ROWS, Row, peek_rows, read_rows
-from ecgeval.ecg.formats.table_layout import Layout, find_layout, is_lead_row, lead_in, likeness
+from ecgeval.ecg.formats.table_layout import (
+    Layout,
+    find_layout,
+    is_lead_row,
+    is_remark,
+    lead_among_words,
+    lead_in,
+    likeness,
+)
 from ecgeval.ecg.limits import MAX_LEADS, MIN_RATE, check_shape
 from ecgeval.ecg.stored import ASSUMED_ORDER, Stored, unnamed_leads
 from ecgeval.ecg.units import split_unit, standard_unit
@@ -37,7 +45,7 @@ def read_table(path: Path) -> Stored:
         layout = replace(layout, headings=["", *layout.headings], units=["", *layout.units])
     width = len(layout.headings or first)
     check_shape(len(first) - first.count(""), 1)
-    stored = _signal(_Columns(body, width, _lead_columns(layout)), layout)
+    stored = _signal(_Columns(body, width, list(_lead_columns(layout))), layout)
     return _without_empty_leads(stored)
 
 
@@ -89,10 +97,9 @@ class _Columns:
     def _fitted(self, rows: Iterable[Row], needed: Sequence[int]) -> Iterator[list[str]]:
         least, remark = 0, None
         for line, cells in rows:
-            if cells[0].startswith("#") and cells[0].lower() != "#n/a":
-                continue
-            if cells[0][:1].isalpha() and _is_remark(cells):
-                remark = remark or (line, cells[0])
+            if not is_number(cells[0]) and is_remark(cells):
+                is_comment = cells[0].startswith("#")
+                remark = remark or (None if is_comment else (line, next(filter(None, cells))))
                 continue
             if remark:
                 raise RecordError(
@@ -109,28 +116,23 @@ class _Columns:
             yield cells[: self.width] + [""] * (self.width - len(cells))
 
 
-def _is_remark(cells: list[str]) -> bool:
-    """A footer: a total, or words with no samples beside them."""
-    first = cells[0].lower()
-    if first in ("total", "totals", "sum", "mean", "average"):
-        return True
-    return first not in ("nan", "na", "n/a", "null", "none", "inf") and not any(
-        map(is_number, cells)
-    )
-
-
-def _lead_columns(layout: Layout) -> list[int]:
-    return [column for column, heading in enumerate(layout.headings) if lead_in(heading)]
+def _lead_columns(layout: Layout) -> dict[int, str]:
+    """The lead of each column that names one."""
+    for name_in in (lead_in, lead_among_words):
+        names = map(name_in, layout.headings)
+        if found := {column: lead for column, lead in enumerate(names) if lead}:
+            return found
+    return {}
 
 
 def _signal(columns: _Columns, layout: Layout) -> Stored:
     headings = layout.headings or [""] * columns.width
     units = layout.units + [""] * columns.width
-    leads = _lead_columns(layout)
+    named = _lead_columns(layout)
+    leads, names = list(named), list(named.values())
     timed = (c for c, name in enumerate(headings) if c not in leads and time_column.is_time(name))
     clock = next(timed, None)
     if leads:
-        names = [split_unit(headings[column])[0] for column in leads]
         others = (name for c, name in enumerate(headings) if c not in (*leads, clock))
         unused = [name for name in others if not time_column.is_index(name)]
         warnings = [f"channels left out: {some_of(unused)}"] * bool(unused)

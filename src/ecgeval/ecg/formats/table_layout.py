@@ -51,6 +51,7 @@ def is_lead_row(cells: list[str]) -> bool:
 
 def find_layout(head: list[list[str]]) -> Layout:
     """The layout that the first rows show."""
+    head = [_without_r_headings(cells) for cells in head]
     named = [(likeness(cells) // 1000, number) for number, cells in enumerate(head)]
     leads, header = max(named, default=(0, 0))
     if leads:
@@ -77,6 +78,20 @@ def find_layout(head: list[list[str]]) -> Layout:
     )
 
 
+def lead_among_words(heading: str) -> str | None:
+    """The one lead that a longer heading mentions, as `signal_aVF_raw` does."""
+    leads = [lead for word in re.split(r"[^\w-]|_", heading) if (lead := standard_name(word))]
+    return leads[0] if len(leads) == 1 else None
+
+
+def _without_r_headings(cells: list[str]) -> list[str]:
+    """R calls unnamed columns V1 to V12, and the first six are then not the chest leads."""
+    filled = [cell for cell in cells if cell]
+    if len(filled) >= 8 and filled == [f"V{number}" for number in range(1, len(filled) + 1)]:
+        return [cell.replace("V", "column ") for cell in cells]
+    return cells
+
+
 def _without_lead_names(head: list[list[str]]) -> tuple[int, list[str]]:
     widest = max((sum(map(is_number, cells)) for cells in head if _is_samples(cells)), default=0)
     for start, cells in enumerate(head):
@@ -85,8 +100,10 @@ def _without_lead_names(head: list[list[str]]) -> tuple[int, list[str]]:
             filled = [cell for cell in cells if cell]
             if len(filled) > 2 and filled in _numberings(len(filled)):
                 return start + 1, ["" if not cell else f"column {cell}" for cell in cells]
-            titles = (row for row in head[:start][::-1] if len(row) == len(cells))
-            return start, next((row for row in titles if all(row[1:]) and not _is_units(row)), [])
+            titles = (row for row in head[:start][::-1] if len(cells) - len(row) in (0, 1))
+            return start, next(
+                (row for row in titles if row[1:] and all(row[1:]) and not _is_units(row)), []
+            )
     return len(head), []
 
 
@@ -96,19 +113,25 @@ def _numberings(count: int) -> list[list[str]]:
 
 
 def _is_samples(cells: list[str]) -> bool:
-    return any(map(is_number, cells)) and all(is_number(c) or is_missing(c) for c in cells)
+    """Mostly numbers. One damaged cell must not pass a row off as a title."""
+    numbers = sum(map(is_number, cells))
+    return numbers > 2 * sum(not (is_number(cell) or is_missing(cell)) for cell in cells)
 
 
 def _has_samples(cells: list[str], columns: list[int]) -> bool:
     values = [cells[column] for column in columns if column < len(cells)]
     if any(map(is_number, values)):
         return True
-    is_rule = all(cell == "-" for cell in cells)
-    return bool(values) and all(map(is_missing, values)) and not is_rule and not _is_title(cells)
+    # Every lead may be missing at first, but a row of dashes is a rule or stands for units.
+    return len(values) == len(columns) and all(map(is_missing, values)) and not is_remark(cells)
 
 
-def _is_title(cells: list[str]) -> bool:
-    return not any(is_number(cell) or is_missing(cell) for cell in cells if cell)
+def is_remark(cells: list[str]) -> bool:
+    """Whether a row holds no sample: words, a rule, or a total."""
+    if cells[0].lower() in ("total", "totals", "sum", "mean", "average"):
+        return True
+    all_missing = all(is_missing(cell) and cell != "-" for cell in cells)
+    return not (any(map(is_number, cells)) or all_missing)
 
 
 def _is_units(cells: list[str]) -> bool:
