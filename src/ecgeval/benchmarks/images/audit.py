@@ -13,9 +13,8 @@ from ecgeval.benchmarks.images import strict
 from ecgeval.benchmarks.images.entries import Asked
 from ecgeval.benchmarks.images.marking import FINDINGS, Mark, Marked, strict_gold
 from ecgeval.benchmarks.images.metrics import measures_of
-from ecgeval.benchmarks.images.scoring import in_order
 from ecgeval.benchmarks.images.sources import Source
-from ecgeval.benchmarks.images.subsets import Subset
+from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.scores import Score, Scores
 from ecgeval.support.files import seed_for

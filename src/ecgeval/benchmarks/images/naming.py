@@ -30,6 +30,7 @@ _VERDICT = re.compile(
     r"(?P<verdict>(?:ab)?normal)(?= ?[^\w\s-]| ?$| (?:or|because|since|as|due|with|and|-) )",
     re.IGNORECASE | re.MULTILINE,
 )
+_LONGEST_CODE = 6
 _GLOSS = re.compile(r"(?P<code>[\w-]+) ?\((?P<gloss>[^()\n]+)\)")
 
 
@@ -94,7 +95,7 @@ def _prepared(text: str) -> str:
 
 def _without_gloss(match: re.Match[str]) -> str:
     """The code is what was asked for, even in `STD(ST-segment elevated)`."""
-    is_code = finding_called(match["code"]) and sum(map(str.isupper, match["code"])) > 1
+    is_code = finding_called(match["code"]) and len(match["code"]) <= _LONGEST_CODE
     return match["code"] if is_code and finding_called(match["gloss"]) else match[0]
 
 

@@ -6,7 +6,7 @@ from ecgeval.benchmarks.images.marking import Marked
 from ecgeval.benchmarks.images.metrics import classes_in_gold
 from ecgeval.benchmarks.images.official import CRASH
 from ecgeval.benchmarks.images.store import Run
-from ecgeval.benchmarks.images.subsets import Subset
+from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.exam.controls import GAIN_SUFFIX, verdict_on_use
 from ecgeval.results.scores import Score
 from ecgeval.support.text import counted, some_of
@@ -60,7 +60,7 @@ def on_run(run: Run, counts: dict[str, int]) -> list[str]:
     groups = [
         f"{domain}: {', '.join(names)}"
         for domain in ("in-domain", "out-of-domain")
-        if (names := [subset.name for subset in info.subsets if subset.domain == domain])
+        if (names := [subset.name for subset in in_order(info.subsets) if subset.domain == domain])
     ]
     if groups:
         notes.append(f"Domains are those of PULSE's training data ({'; '.join(groups)}).")

@@ -10,7 +10,7 @@ from ecgeval.benchmarks.images.marking import Marked, Parser, mark_subset, with_
 from ecgeval.benchmarks.images.metrics import measures_of
 from ecgeval.benchmarks.images.official import GUESS_ORDER, GUESS_SEED
 from ecgeval.benchmarks.images.store import BENCHMARK, Run
-from ecgeval.benchmarks.images.subsets import SUBSETS, Subset
+from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.chat.protocol import ChatBackend
 from ecgeval.exam.controls import Control, control_scores
 from ecgeval.exam.judge import Judge
@@ -65,15 +65,6 @@ def keep(folder: RunFolder, run: Run, result: Result) -> None:
     folder.note(**run.info.model_dump())
     store.write_items(folder, result.marked, run.info.parser)
     folder.write_scores(result.scores)
-
-
-def in_order(subsets: Sequence[Subset]) -> list[Subset]:
-    """In-domain, out-of-domain and the rest, each as the leaderboard has them."""
-    domains, names = ["in-domain", "out-of-domain", None], [*SUBSETS]
-    return sorted(
-        subsets,
-        key=lambda s: (domains.index(s.domain), [*names, s.name].index(s.name), s.name),
-    )
 
 
 def mark_run(

@@ -124,7 +124,7 @@ def _files_in(folder: Path) -> list[list[Path]]:
         if file.suffix.lower() in (".json", ".jsonl", ".parquet")
         and (find_subset(file.stem) or (folder / PICTURE_FOLDER / file.stem).is_dir())
     ]
-    found = {find_subset(files[0].stem) for files in groups}
+    found = [find_subset(files[0].stem) for files in groups]
     for place in (folder, *(folder / name for name, it in SUBSETS.items() if it not in found)):
         groups += [pieces] if (pieces := sorted(place.glob("test-*.parquet"))) else []
     return groups

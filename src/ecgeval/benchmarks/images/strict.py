@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from string import ascii_uppercase
 
 from ecgeval.benchmarks.images import naming
@@ -63,7 +64,8 @@ def gold_letter(gold: str) -> str:
     return gold.strip()[:1]
 
 
-def read_letter(reply: str, options: Sequence[str], letters: str) -> Reading:
+@lru_cache(maxsize=4096)
+def read_letter(reply: str, options: tuple[str, ...], letters: str) -> Reading:
     """`letters` are those on offer when the options' text is not known."""
     texts = [*options] or [f"unseen{letter}" for letter in letters]
     # Options that repeat must stay apart, as their letters do.
@@ -71,6 +73,9 @@ def read_letter(reply: str, options: Sequence[str], letters: str) -> Reading:
     aliases = {text: _own_parts(text, texts) for text in texts}
     reply = _BRACKETED_LABEL.sub(r"\1. ", _LETTER_AS_SUBJECT.sub(r"option \1 ", reply))
     reading = read_reply(reply, Question("", tuple(texts), lettered=True, aliases=aliases))
+    if (reading.choice, reading.rule) == ((texts[0],), "first") and lettered_options(reply):
+        # A reply that goes through the options from A on has not chosen A.
+        return Reading(None, "conflicting")
     if reading.choice is None or reading.choice[0] not in texts:
         return Reading(None, reading.rule)
     return Reading((ascii_uppercase[texts.index(reading.choice[0])],), reading.rule)

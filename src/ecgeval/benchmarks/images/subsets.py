@@ -1,6 +1,7 @@
 """ECGBench's nine subsets, as data."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -96,6 +97,15 @@ _ID_STARTS = {
 }
 
 
+def in_order(subsets: Sequence[Subset]) -> list[Subset]:
+    """In-domain, out-of-domain and the rest, each as the leaderboard has them."""
+    domains, names = ["in-domain", "out-of-domain", None], [*SUBSETS]
+    return sorted(
+        subsets,
+        key=lambda s: (domains.index(s.domain), [*names, s.name].index(s.name), s.name),
+    )
+
+
 def _bare(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
@@ -103,7 +113,7 @@ def _bare(name: str) -> str:
 _BY_ANY_NAME = {
     _bare(name): subset
     for subset in _SUBSETS
-    for name in (subset.name, subset.title, re.sub("-test(-no-cot)?", "", subset.name))
+    for name in (subset.name, subset.title, re.sub("-test|-no-cot|-ecg", "", subset.name))
 }
 
 
@@ -121,7 +131,8 @@ def subset_named(name: str) -> Subset:
 def subset_of_file(file: Path) -> Subset | None:
     """The subset whose config stands in the name of a file or, failing that, of its folder."""
     configs = "|".join(sorted(SUBSETS, key=len, reverse=True))
-    found = re.findall(rf"(?<![a-z0-9])({configs})(?![a-z0-9])", "/".join(file.parts[-2:]).lower())
+    names = "/".join(file.absolute().parts[-2:]).lower()
+    found = re.findall(rf"(?<![a-z0-9])({configs})(?![a-z0-9])", names)
     return SUBSETS[found[-1]] if found else None
 
 

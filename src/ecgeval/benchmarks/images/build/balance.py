@@ -17,7 +17,7 @@ Integers: TypeAlias = NDArray[np.int64]
 #: Stands for a record whose answer is not known, or not on offer.
 NO_ANSWER = -1
 
-_MISSES_BEFORE_GIVING_UP = 300
+_MISSES_BEFORE_GIVING_UP = 100
 # Large datasets take several rounds of each question, so that the work stays linear.
 _MOST_QUESTIONS = 1500
 

@@ -116,8 +116,11 @@ _MEASURED = {phrase: (each, side) for each in RANGES for side, phrase in each.ph
 
 
 def _attributes(material: Material, *, measured: bool) -> Attributes:
+    # Options are listed with commas between them, so none may hold one.
     rows = {
-        full_name(label): [each.record.labels.get(label, -1) for each in material.candidates]
+        full_name(label).replace(",", ""): [
+            each.record.labels.get(label, -1) for each in material.candidates
+        ]
         for label in material.labels
     }
     for phrase, (normal, side) in _MEASURED.items() if measured else ():

@@ -1,0 +1,165 @@
+"""What the two readers make of replies."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ecgeval.benchmarks.images import naming, official, strict
+from ecgeval.benchmarks.images.entries import Entry
+from ecgeval.benchmarks.images.lexicon import classes_for, lexicon
+from ecgeval.benchmarks.images.prompts import lettered_options, listed_options
+from ecgeval.benchmarks.images.subsets import SUBSETS
+from tests.benchmarks.images.files import EIGHT
+
+OPTIONS = lettered_options(f"Which is it?\nOptions:\n{EIGHT}\nGive a letter.")
+BIGEMINY = "bigeminal pattern (unknown origin, supraventricular, or ventricular)"
+
+
+@pytest.mark.parametrize("options", [OPTIONS, ()], ids=["options known", "options unknown"])
+@pytest.mark.parametrize(
+    ("reply", "right", "officially"),
+    [
+        ("I read the ECG. Answer: B", "B", "G"),
+        ("I read the ECG. B", "B", "G"),
+        ("This is RBBB. Answer: D", "D", "B"),
+        ("Likely AF. Answer: A", "A", "F"),
+        ("Signs of LVH. Answer: C", "C", "H"),
+        ("Answer: D) Atrial fibrillation", "D", "A"),
+        ("**Answer:** (D) An irregular rhythm", "D", "A"),
+        ("Answer: G (RBBB)", "G", "B"),
+        ("Answer: Cannot tell", None, "C"),
+        *((reply, "B", None) for reply in ("(B)", "B)", "**B**", "b", "B\n", "The answer is B")),
+        ("<answer>E</answer>", "E", None),
+        ("<think>B. no</think><answer>E</answer>", "E", "B"),
+        ("D. is right, not A.", "D", "A"),
+        ("A. is unlikely. The correct option is D", "D", "A"),
+        ("I cannot interpret this ECG.", None, "G"),
+        ("A normal tracing", None, None),
+        ("B or C", None, None),
+        (EIGHT, None, "A"),
+        ("", None, None),
+    ],
+)
+def test_letters(reply, right, officially, options):
+    assert strict.read_letter(reply, options, "ABCDEFGH").choice == (right and (right,))
+    assert official.read_letter(reply).choice == (officially and (officially,))
+
+
+@pytest.mark.parametrize(
+    ("reply", "right"),
+    [
+        ("This shows atrial flutter.", "C"),
+        ("AFL", "C"),
+        ("Not atrial flutter, but atrial fibrillation.", "D"),
+        ("B. atrial flutter", None),
+        ("A. is unlikely.", None),
+    ],
+)
+def test_an_option_may_be_named_in_words(reply, right):
+    assert strict.read_letter(reply, OPTIONS, "ABCDEFGH").choice == (right and (right,))
+
+
+def labels(subset, reply, gold="AF"):
+    entry = Entry(id="1", questions=("",), answers=(gold,))
+    choice = strict.read_labels(reply, entry, SUBSETS[subset]).choice
+    return None if choice is None else " ".join(choice)
+
+
+@pytest.mark.parametrize(
+    ("subset", "reply", "right"),
+    [
+        ("cpsc-test", "af(atrial fibrillation); rbbb(right bundle branch block)", "AF RBBB"),
+        ("cpsc-test", "ABNORMAL: PVC(Premature ventricular contraction)", "PVC"),
+        ("cpsc-test", "AF; no STEMI", "AF"),
+        ("cpsc-test", "STD(ST-segment elevated)", "STD"),
+        ("cpsc-test", "1st degree A-V block and frequent PVCs", "I-AVB PVC"),
+        ("cpsc-test", "Incomplete right bundle branch block", ""),
+        ("cpsc-test", "II-AVB", ""),
+        ("cpsc-test", "MI(Myocardial infarction)", ""),
+        ("cpsc-test", "None of the above.", ""),
+        ("cpsc-test", "Normal", "NORM"),
+        ("cpsc-test", "The ECG appears to be normal.", "NORM"),
+        ("cpsc-test", "The axis is normal. There is AFib, without LBBB or RBBB.", "AF"),
+        ("cpsc-test", "- AF: absent\n- LBBB: present\n- PVC: not seen", "LBBB"),
+        ("cpsc-test", "Could be PAC or PVC.\n**Answer:** PVC", "PVC"),
+        ("cpsc-test", "Answer: B", None),
+        ("cpsc-test", "I cannot read pictures.", None),
+        ("ptb-test", "NORM (no STEMI, no ICD)", "NORM"),
+        ("ptb-test", "Inferior STEMI with LBBB", "MI CD"),
+        ("ptb-test", "ST/T change; hypertrophy", "STTC HYP"),
+        ("code15-test", "Answer: ST; 1dAVb", "1dAVb ST"),
+        ("code15-test", "RBBB with ST depression; the ST-T segment is odd", "RBBB"),
+        ("code15-test", "Sinus tachycardia", "ST"),
+    ],
+)
+def test_labels(subset, reply, right):
+    assert labels(subset, reply) == right
+
+
+@pytest.mark.parametrize(
+    ("reply", "right"),
+    [
+        ("NORM, the ST segment is flat", "NORM"),
+        ("ABNORMAL. There is ST elevation and AF.", "ABNORMAL"),
+        ("NORMAL, not ABNORMAL", "NORM"),
+        ("abnormal", "ABNORMAL"),
+        ("The PR interval is normal, but this ECG is abnormal.", "ABNORMAL"),
+        ("The ECG is abnormal because of a wide QRS.", "ABNORMAL"),
+        ("This ECG is not normal.", None),
+        ("Normal or abnormal", None),
+        ("Sinus bradycardia", None),
+    ],
+)
+def test_the_binary_half_of_code15_takes_only_a_verdict(reply, right):
+    assert labels("code15-test", reply, gold="NORM") == right
+
+
+@given(st.sampled_from(["ptb-test", "cpsc-test"]), st.data())
+def test_any_list_of_codes_or_names_is_read_in_any_case(name, data):
+    classes = SUBSETS[name].classes
+    codes = data.draw(st.lists(st.sampled_from([*classes]), min_size=1, unique=True))
+    said = [data.draw(st.sampled_from([code, lexicon()[classes[code]][0]])) for code in codes]
+    reply = data.draw(st.sampled_from(["; ", ", ", ";", "\n", " and "])).join(said)
+    reply = data.draw(st.sampled_from([str, str.lower, str.upper]))(reply)
+    assert set(labels(name, reply).split()) == set(codes)
+
+
+def test_a_users_own_labels_stay_apart():
+    classes = classes_for(["MI", "IMI", "block", "odd, block (2)"])
+    assert naming.read_labels("Inferior infarction", classes).choice == ("IMI",)
+    assert naming.read_labels("Answer: Odd, block (2)", classes).choice == ("odd, block (2)",)
+
+
+@pytest.mark.parametrize(
+    ("options", "reply", "right"),
+    [
+        ("no, not sure, yes", "not sure", ["not sure"]),
+        ("no, yes", "I cannot tell", None),
+        ("no, yes", "Yes, this is a normal ECG", ["yes"]),
+        ("no, yes", "A", None),
+        ("lead I, lead II, none", "lead II", ["lead II"]),
+        ("lead I, lead II, none", "lead II or none", None),
+        ("lead I, lead II, none, None", "None.", ["none"]),
+        ("lead I, lead V1, lead V2, lead V3, none", "I and V1-V2", ["lead I", "lead V1", "lead V2"]),
+        ("lead I, lead II, lead III", "lead III", ["lead III"]),
+        ("extrasystoles, ventricular extrasystoles", "Ventricular extrasystoles", ["ventricular extrasystoles"]),
+        ("complete lbbb, incomplete lbbb", "incomplete lbbb", ["incomplete lbbb"]),
+        (f"sinus rhythm, {BIGEMINY}", f"{BIGEMINY}, sinus rhythm", ["sinus rhythm", BIGEMINY]),
+    ],
+)  # fmt: skip
+def test_listed_options(options, reply, right):
+    choice = strict.read_options(reply, listed_options(f"Question: ?\nOptions: {options}\n")).choice
+    assert (choice and sorted(choice)) == (right and sorted(right))
+
+
+@pytest.mark.parametrize(
+    ("report", "findings"),
+    [
+        ("Sinus rhythm. Normal ECG.", "sinus_rhythm norm"),
+        ("Old inferior infarct. No ST elevation.", "inferior_myocardial_infarction mi"),
+        ("Atrial fibrillation, left axis deviation, normal QRS.", "af left_axis_deviation"),
+        ("Keep pace with the tab; it is a list.", ""),
+    ],
+)
+def test_findings_of_a_report(report, findings):
+    assert naming.findings_in(report) == set(findings.split())
