@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from ecgeval.api.chat_models import get_chat_model
 from ecgeval.api.encoders import AnyEncoder, get_encoder, held
 from ecgeval.chat import published as chat_models
 from ecgeval.encoders.names import BASELINES
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ecgeval.encoders.check import ModelCheck
 
 _OUR_LICENCE = "MIT"
+_CHAT_BASELINES = {"baseline/random": "guesses", "baseline/rules": "answers from the analyser"}
 _CHAT_INPUTS = {"picture": "picture", "signal": "signal", "both": "picture and signal"}
 
 
@@ -38,7 +40,7 @@ class ModelInfo:
 
 
 def list_models() -> list[ModelInfo]:
-    """The published models and the baselines, encoders first. Nothing is loaded or fetched."""
+    """The published models and the baselines, encoders first. No weights are loaded."""
     return [*_encoders(), *_chat_models()]
 
 
@@ -110,11 +112,16 @@ def _chat_models() -> list[ModelInfo]:
         )
         for model in chat_models.PUBLISHED.values()
     ]
-    baselines = (
-        ("baseline/random", "none", (), "guesses"),
-        ("baseline/rules", "signal", BASELINES["baseline/features"].trained_on, "the analyser"),
-    )
+    baselines = {name: get_chat_model(name) for name in _CHAT_BASELINES}
     return published + [
-        ModelInfo(name, "chat", inputs, _OUR_LICENCE, "built in", trained_on, about)
-        for name, inputs, trained_on, about in baselines
+        ModelInfo(
+            name,
+            "chat",
+            _CHAT_INPUTS[model.takes],
+            _OUR_LICENCE,
+            "built in",
+            model.trained_on,
+            _CHAT_BASELINES[name],
+        )
+        for name, model in baselines.items()
     ]
