@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -34,3 +36,26 @@ def test_macro_auroc_leaves_out_a_label_without_positives():
     truth[:, 1] = False
     expected = reference.roc_auc_score(truth[:, [0, 2]], output[:, [0, 2]])
     assert metrics.of(metrics.macro_auroc, truth, output) == pytest.approx(expected)
+
+
+def test_folds_whose_probes_differ_in_scale_are_not_ranked_against_each_other():
+    random = np.random.default_rng(0)
+    truth, folds = np.arange(60) % 2, np.arange(60) // 20
+    output = (truth + random.normal(size=60)) * 10.0**folds + 5 * folds
+    values, weights = np.column_stack([truth, output, folds]), np.ones((1, 60))
+    for ours, theirs in (
+        (metrics.auroc_within_folds, reference.roc_auc_score),
+        (metrics.auprc_within_folds, reference.average_precision_score),
+    ):
+        each = [theirs(truth[folds == fold], output[folds == fold]) for fold in range(3)]
+        assert ours(weights, values)[0] == pytest.approx(np.mean(each))
+    each = [reference.f1_score(truth[folds == f], output[folds == f] > 0.5) for f in range(3)]
+    assert metrics.f1_fold_median(weights, values)[0] == pytest.approx(np.median(each))
+
+
+def test_chance_for_average_precision_is_the_mean_over_all_orders():
+    truth = np.array([1, 1, 0, 0, 0])
+    each = [metrics.of(metrics.auprc, truth, order) for order in itertools.permutations(range(5))]
+    assert metrics.auprc_by_chance(np.column_stack([truth, truth, [0] * 5])) == pytest.approx(
+        np.mean(each)
+    )

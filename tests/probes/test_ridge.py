@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ecgeval.probes import metrics
-from ecgeval.probes.ridge import fit_read_out, out_of_fold
+from ecgeval.probes.ridge import fit_read_out
 
 
 @pytest.mark.parametrize("width", [10, 300])
@@ -17,9 +17,14 @@ def test_a_linear_quantity_is_read_in_its_own_units(width):
     assert read_out.predict(vectors[120:]) == pytest.approx(targets[120:], abs=0.5)
 
 
-def test_noise_explains_nothing_even_when_patients_repeat():
+def test_repeated_patients_do_not_talk_the_penalty_down():
     random = np.random.default_rng(0)
     patients = np.arange(240) // 3
-    vectors, targets = random.normal(size=(80, 100))[patients], random.normal(size=80)[patients]
-    assert metrics.of(metrics.r2, targets, out_of_fold(vectors, targets, np.arange(240))) > 0.7
-    assert -0.25 < metrics.of(metrics.r2, targets, out_of_fold(vectors, targets, patients)) < 0.1
+    vectors, targets = random.normal(size=(280, 100)), random.normal(size=280)
+
+    def r2_on_new_patients(groups):
+        read_out = fit_read_out(vectors[patients], targets[patients], groups)
+        return metrics.of(metrics.r2, targets[80:], read_out.predict(vectors[80:]))
+
+    assert r2_on_new_patients(np.arange(240)) < -1
+    assert r2_on_new_patients(patients) > -0.2

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from ecgeval.probes.protocol import Floats
+from ecgeval.probes.protocol import Flags, Floats
 from ecgeval.results.measures import Statistic
 
 THRESHOLD = 0.5
@@ -34,11 +34,46 @@ def auroc(weights: Floats, values: Floats) -> Floats:
     return _auroc(np.ascontiguousarray(weights.T), values[:, 0], values[:, 1])
 
 
+def auroc_within_folds(weights: Floats, values: Floats) -> Floats:
+    """A third column gives the fold. Only pairs of rows from one fold are ranked.
+
+    Each fold's probe has a scale of its own, so ranking across folds would understate them all.
+    """
+    by_row, wrong, pairs = np.ascontiguousarray(weights.T), [], []
+    for rows in _folds(values):
+        own_wrong, own_pairs = _ranked_wrongly(by_row[rows], values[rows, 0], values[rows, 1])
+        wrong.append(own_wrong)
+        pairs.append(own_pairs)
+    return np.asarray(1 - np.sum(wrong, axis=0) / np.sum(pairs, axis=0))
+
+
+def auprc_within_folds(weights: Floats, values: Floats) -> Floats:
+    """A third column gives the fold. The mean over the folds that have positives."""
+    return _mean_where_defined([auprc(weights[:, rows], values[rows]) for rows in _folds(values)])
+
+
+def auprc_by_chance(values: Floats) -> float:
+    """What `auprc_within_folds` expects of a random order. In small folds it passes prevalence."""
+    expected = []
+    for rows in _folds(values):
+        count, positives = rows.sum(), values[rows, 0].sum()
+        if positives:
+            others = (positives - 1) / max(count - 1, 1)
+            expected.append(others + (1 - others) * np.mean(1 / np.arange(1, count + 1)))
+    return float(np.mean(expected))
+
+
+def f1_fold_median(weights: Floats, values: Floats) -> Floats:
+    """A third column gives the fold."""
+    each = [np.nan_to_num(f1(weights[:, rows], values[rows])) for rows in _folds(values)]
+    return np.asarray(np.median(each, axis=0))
+
+
 def macro_auroc(weights: Floats, values: Floats) -> Floats:
     """Values hold every label's truth, then every label's output. Undefined labels drop out."""
     by_row = np.ascontiguousarray(weights.T)
-    areas = np.array([_auroc(by_row, *label) for label in zip(*np.split(values.T, 2), strict=True)])
-    return np.asarray(np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0))
+    labels = zip(*np.split(values.T, 2), strict=True)
+    return _mean_where_defined([_auroc(by_row, truth, output) for truth, output in labels])
 
 
 def auprc(weights: Floats, values: Floats) -> Floats:
@@ -61,11 +96,24 @@ def mean_absolute_error(weights: Floats, values: Floats) -> Floats:
     return np.asarray(weights @ np.abs(values[:, 0] - values[:, 1]) / weights.sum(axis=1))
 
 
+def _folds(values: Floats) -> Flags:
+    return np.asarray(values[:, 2] == np.unique(values[:, 2])[:, None])
+
+
+def _mean_where_defined(parts: list[Floats]) -> Floats:
+    return np.asarray(np.nansum(parts, axis=0) / np.isfinite(parts).sum(axis=0))
+
+
 def _auroc(by_row: Floats, truth: Floats, output: Floats) -> Floats:
+    wrong, pairs = _ranked_wrongly(by_row, truth, output)
+    return 1 - wrong / pairs
+
+
+def _ranked_wrongly(by_row: Floats, truth: Floats, output: Floats) -> tuple[Floats, Floats]:
+    """The weight of the pairs whose negative outranks their positive, and that of all pairs."""
     positive, level, above = _by_level(by_row, truth, output)
-    negatives = level.sum(axis=0) + above.sum(axis=0)
-    ranked_wrongly = (positive * ((above[:-1] + level).cumsum(axis=0) - level / 2)).sum(axis=0)
-    return np.asarray(1 - ranked_wrongly / (positive.sum(axis=0) * negatives))
+    wrong = (positive * ((above[:-1] + level).cumsum(axis=0) - level / 2)).sum(axis=0)
+    return wrong, positive.sum(axis=0) * (level.sum(axis=0) + above.sum(axis=0))
 
 
 def _by_level(by_row: Floats, truth: Floats, output: Floats) -> tuple[Floats, Floats, Floats]:

@@ -50,20 +50,6 @@ def fit_read_out(
     return ReadOut(scaler, weights[:, best], float(intercepts[best]))
 
 
-def out_of_fold(
-    vectors: NDArray[Any], targets: ArrayLike, groups: ArrayLike, *, folds: int = 5, seed: int = 0
-) -> Floats:
-    """For each row, the prediction of a read-out that saw no row of its group."""
-    targets, groups = np.asarray(targets, dtype=np.float64), np.asarray(groups)
-    fold_of_row = assign_folds(groups, folds, seed, np.isfinite(targets))
-    predictions = np.empty(len(targets))
-    for fold in np.unique(fold_of_row):
-        train = fold_of_row != fold
-        read_out = fit_read_out(vectors[train], targets[train], groups[train], seed=seed)
-        predictions[~train] = read_out.predict(vectors[~train])
-    return predictions
-
-
 def _path(rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """Dimensions × penalties of weights, and the intercepts, from one eigendecomposition."""
     centre, mean = rows.mean(axis=0), targets.mean()

@@ -1,6 +1,7 @@
 """What does it know? Reading measurements, age and sex linearly from the embeddings."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from ecgeval.analysis.analyze import analyser_version, analyze
 from ecgeval.benchmarks.embeddings.cells import Cell, Embeddings, Tables
 from ecgeval.benchmarks.embeddings.plan import Plan
+from ecgeval.benchmarks.embeddings.probing import trained
 from ecgeval.benchmarks.embeddings.signals import unpadded
 from ecgeval.benchmarks.embeddings.store import READ_OUTS, Skip
 from ecgeval.benchmarks.embeddings.subsets import Subset, can_be_folded
@@ -16,8 +18,7 @@ from ecgeval.datasets.record import Record
 from ecgeval.parallel import Workers, spread
 from ecgeval.probes.folds import assign_folds
 from ecgeval.probes.grids import QUICK
-from ecgeval.probes.nested import cross_validate
-from ecgeval.probes.ridge import out_of_fold
+from ecgeval.probes.ridge import fit_read_out
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import RecordError
 from ecgeval.support.files import digest
@@ -55,15 +56,11 @@ def targets(items: pd.DataFrame, plan: Plan) -> Iterator[Subset | Skip]:
     for dataset, own in items.groupby("dataset", sort=False):
         for name in READ_OUTS:
             rows = own[["item", "group"]].assign(truth=own[name].astype(float)).dropna()
-            subset = Subset(str(dataset), name, rows)
-            reason = _why_not(rows, name, plan)
-            yield Skip(part="readouts", by=subset.by, reason=reason) if reason else subset
+            yield _folded(Subset(str(dataset), name, rows), plan)
 
 
 def readout_cell(embeddings: Embeddings, subset: Subset, plan: Plan) -> Cell:
-    work = partial(
-        _read_sex if subset.label == "sex" else _read_quantity, embeddings, subset.rows, plan
-    )
+    work = partial(_read, embeddings, subset, plan.seed)
     return Cell(("readouts",), {"model": embeddings.model, **subset.by}, work)
 
 
@@ -75,34 +72,30 @@ def _measure(record: Record) -> dict[str, float | None]:
     return {name: values[name] for name in MEASURED}
 
 
-def _why_not(rows: pd.DataFrame, name: str, plan: Plan) -> str | None:
+def _folded(subset: Subset, plan: Plan) -> Subset | Skip:
+    rows, is_sex = subset.rows, subset.label == "sex"
     patients, fewest = rows["group"].nunique(), max(_FEWEST_PATIENTS, plan.splits)
     if patients < fewest:
-        return f"known for too few patients ({patients}, where {fewest} are needed)"
-    if rows["truth"].nunique() == 1:
-        return "it is the same in every record"
-    truth, groups = rows["truth"].to_numpy(bool), rows["group"].to_numpy()
-    if name == "sex" and not can_be_folded(truth, groups, _folds_by_sex(rows, plan), plan.splits):
-        return "too few patients of one sex"
-    return None
+        reason = f"known for too few patients ({patients}, where {fewest} are needed)"
+    elif rows["truth"].nunique() == 1:
+        reason = "it is the same in every record"
+    else:
+        truth, groups = rows["truth"].to_numpy(), rows["group"].to_numpy()
+        folds = assign_folds(groups, plan.splits, plan.seed, truth if is_sex else None)
+        if not is_sex or can_be_folded(truth > 0, groups, folds, plan.splits):
+            return replace(subset, rows=rows.assign(fold=folds))
+        reason = "too few patients of one sex"
+    return Skip(part="readouts", by=subset.by, reason=reason)
 
 
-def _folds_by_sex(rows: pd.DataFrame, plan: Plan) -> np.ndarray:
-    return assign_folds(rows["group"], plan.splits, plan.seed, rows["truth"])
-
-
-def _read_quantity(embeddings: Embeddings, rows: pd.DataFrame, plan: Plan) -> Tables:
-    predictions = out_of_fold(
-        embeddings.of(rows), rows["truth"], rows["group"], folds=plan.splits, seed=plan.seed
-    )
-    return {"readouts": rows.assign(prediction=predictions)}
-
-
-def _read_sex(embeddings: Embeddings, rows: pd.DataFrame, plan: Plan) -> Tables:
-    examples, groups = embeddings.examples(rows), rows["group"].to_numpy()
-    predictions, folds = np.empty(len(rows)), _folds_by_sex(rows, plan)
-    for held_out, tuned in cross_validate(
-        "logistic", QUICK["logistic"], examples, groups, folds, plan.seed
-    ):
-        predictions[held_out] = tuned.probability(examples.vectors[held_out])
+def _read(embeddings: Embeddings, subset: Subset, seed: int) -> Tables:
+    rows, predictions = subset.rows, pd.Series(np.nan, subset.rows.index)
+    for fold, test in rows.groupby("fold"):
+        train, vectors = rows[rows["fold"] != fold], embeddings.of(test)
+        if subset.label == "sex":
+            probe = trained(embeddings, train, "logistic", QUICK["logistic"], seed)
+            predictions.loc[test.index] = probe.probability(vectors)
+        else:
+            line = fit_read_out(embeddings.of(train), train["truth"], train["group"], seed=seed)
+            predictions.loc[test.index] = line.predict(vectors)
     return {"readouts": rows.assign(prediction=predictions)}

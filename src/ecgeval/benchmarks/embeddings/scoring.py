@@ -12,11 +12,12 @@ from ecgeval.benchmarks.embeddings.averaging import mean_of
 from ecgeval.benchmarks.embeddings.store import Skip, Store
 from ecgeval.benchmarks.embeddings.subgroups import subgroups
 from ecgeval.probes import metrics
-from ecgeval.results.measures import Floats, Measure, Statistic
+from ecgeval.results.measures import Measure, Statistic
 from ecgeval.results.run_folder import RunFolder
 
 By: TypeAlias = dict[str, str | int]
 
+_OUTPUTS = ("truth", "probability", "fold")
 #: For each separability score: its statistic, the columns that it reads, and its top value.
 _SEPARABILITY: dict[str, tuple[Statistic, list[str], float | None]] = {
     "knn": (separability.knn, ["agreement"], 1.0),
@@ -107,19 +108,18 @@ def _who(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
 
 
 def _f1_and_auroc(prefix: str, by: By, rows: pd.DataFrame) -> Iterator[Measure]:
-    prevalence, columns = float(rows["truth"].mean()), ["truth", "probability"]
-    # Chance is a fair coin.
-    yield _measure(f"{prefix}f1", metrics.f1, by, rows, columns, prevalence / (prevalence + 0.5))
-    yield _measure(f"{prefix}auroc", metrics.auroc, by, rows, columns, 0.5)
+    prevalence = float(rows["truth"].mean())
+    fair_coin = prevalence / (prevalence + 0.5)
+    yield _measure(f"{prefix}f1", metrics.f1, by, rows, _OUTPUTS, fair_coin)
+    yield _measure(f"{prefix}auroc", metrics.auroc_within_folds, by, rows, _OUTPUTS, 0.5)
 
 
 def _probes(stored: StoredCells) -> Iterator[Measure]:
     for by, rows in stored.cells("predictions", "model dataset label size probe"):
         yield from _f1_and_auroc("", by, rows)
-        yield _measure("auprc", metrics.auprc, by, rows, ["truth", "probability"], 0.5)
-        yield _measure(
-            "f1_fold_median", _fold_median, by, rows, ["truth", "probability", "fold"], 0.5
-        )
+        auprc = _measure("auprc", metrics.auprc_within_folds, by, rows, _OUTPUTS, None)
+        yield replace(auprc, chance=metrics.auprc_by_chance(auprc.values))
+        yield _measure("f1_fold_median", metrics.f1_fold_median, by, rows, _OUTPUTS, 0.5)
         truth = rows["truth"].to_numpy(bool)
         called = rows["probability"].to_numpy() > metrics.THRESHOLD
         among = {
@@ -135,13 +135,6 @@ def _probes(stored: StoredCells) -> Iterator[Measure]:
             yield Measure.rate(metric, items, patients, right, asked, by=by, chance=0.5)
 
 
-def _fold_median(weights: Floats, values: Floats) -> Floats:
-    folds = (values[:, 2:] == np.unique(values[:, 2])).astype(np.float64)
-    truth, called = values[:, :1], values[:, 1:2] > metrics.THRESHOLD
-    hits, total = weights @ (folds * truth * called), weights @ (folds * (truth + called))
-    return np.asarray(np.median(2 * hits / np.maximum(total, 1), axis=1))
-
-
 def _subgroups(stored: StoredCells) -> Iterator[Measure]:
     cells = stored.cells("predictions", "model dataset label probe size")
     largest = {
@@ -155,7 +148,7 @@ def _subgroups(stored: StoredCells) -> Iterator[Measure]:
 
 def _transfer(stored: StoredCells) -> Iterator[Measure]:
     for by, rows in stored.cells("transfer", "model source dataset label probe"):
-        yield from _f1_and_auroc("transfer_", by, rows)
+        yield from _f1_and_auroc("transfer_", by, rows.assign(fold=0))
 
 
 def _efficiency(stored: StoredCells) -> Iterator[Measure]:
@@ -177,10 +170,10 @@ def _separability(stored: StoredCells) -> Iterator[Measure]:
 
 
 def _readouts(stored: StoredCells) -> Iterator[Measure]:
-    columns = ["truth", "prediction"]
+    columns = ["truth", "prediction", "fold"]
     for by, rows in stored.cells("readouts", "model dataset label"):
         if by["label"] == "sex":
-            yield _measure("readout_auroc", metrics.auroc, by, rows, columns, 0.5)
+            yield _measure("readout_auroc", metrics.auroc_within_folds, by, rows, columns, 0.5)
         else:
             guessing = float((rows["truth"] - rows["truth"].median()).abs().mean())
             yield _measure("readout_r2", metrics.r2, by, rows, columns, 0.0, None)

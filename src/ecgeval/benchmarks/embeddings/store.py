@@ -40,7 +40,7 @@ TABLES = {
     # Trained on `source`, tested on `dataset`.
     "transfer": "model source dataset label probe item truth probability",
     # Out-of-fold outputs of a logistic probe that was given only `size` labelled records.
-    "efficiency": "model dataset label size item truth probability",
+    "efficiency": "model dataset label size item truth probability fold",
     # The dimensions of the `selected` space for each half of the records, chosen on the other.
     "selection": "model label half dimension",
     # What each point adds to the three scores. `level` says what `side` is: label or dataset.
@@ -48,7 +48,7 @@ TABLES = {
     "cluster",
     "maps": "model label space item truth x y",
     # `label` is a key of `READ_OUTS`.
-    "readouts": "model dataset label item truth prediction",
+    "readouts": "model dataset label item truth prediction fold",
     # `label` is one of PTB-XL's tasks.
     "ptbxl": "model dataset label statement item truth log_odds",
 }
