@@ -1,24 +1,143 @@
-"""A run folder as one HTML file."""
+"""Run folders as one HTML file that needs no network."""
 
+import importlib
 import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import resources
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment
+import jinja2
+from markupsafe import Markup
 
-from ecgeval.results.run_folder import RunFolder
-from ecgeval.support.files import write_file
+import ecgeval
+from ecgeval.report import tables
+from ecgeval.report.blocks import Block, Charts, Folded, Picker, Section, Table, Viewer
+from ecgeval.report.media import Media, clipped
+from ecgeval.report.runs import open_runs
+from ecgeval.results.scores import Score
+from ecgeval.support.errors import checked_name
+from ecgeval.support.files import safe_name, write_file
 
 log = logging.getLogger(__name__)
 
-_PAGE = """<!doctype html><meta charset="utf-8"><title>ecgeval: {{ scores.benchmark }}</title>
-<h1>{{ scores.benchmark }}</h1>{% for note in scores.notes %}<p>{{ note }}</p>{% endfor %}
-<table>{% for score in scores.scores %}<tr><td>{{ score.metric }}<td>{{ score.by }}
-<td>{{ "%.3f" % score.value }}<td>{{ score.low }} to {{ score.high }}{% endfor %}</table>"""
+_BENCHMARKS = ("reasoning", "images", "embeddings", "counterfactual")
 
 
 def write_run_report(path: Path) -> Path:
     """Write `report.html` into a run folder."""
-    file, scores = path / "report.html", RunFolder.open(path).read_scores()
-    write_file(file, Environment(autoescape=True).from_string(_PAGE).render(scores=scores))
+    return write_page([path], path / "report.html")
+
+
+def write_page(
+    paths: Sequence[Path], file: Path, *, with_ecgs: bool = True, notice: str | None = None
+) -> Path:
+    runs = open_runs(paths)
+    for run in runs:
+        checked_name("benchmark", run.scores.benchmark, _BENCHMARKS)
+    media, leaders, sections = Media(len(runs), with_ecgs), list[Block](), []
+    for benchmark in _BENCHMARKS:
+        if own := [run for run in runs if run.scores.benchmark == benchmark]:
+            # By name, so that a run's own report loads no other benchmark.
+            page = importlib.import_module(f"ecgeval.report.pages.{benchmark}")
+            leaders += page.leaderboard(own)
+            sections.append(Section(benchmark, page.TITLE, list(page.details(own, media))))
+    sections = [
+        Section("leaderboards", "Leaderboards", leaders),
+        *sections,
+        Section("runs", "Runs and their notes", [run.provenance() for run in runs]),
+    ]
+    html = (
+        _environment()
+        .get_template("page.html")
+        .render(
+            sections=sections, media=media, data=_Data(), notice=notice, version=ecgeval.__version__
+        )
+    )
+    write_file(file, html)
     log.info("Report: %s", file)
     return file
+
+
+@dataclass
+class _Data:
+    """What the page's script needs. The template adds to it, and refers to it by number."""
+
+    parts: list[Any] = field(default_factory=list)
+    #: Each text of the viewers, once. Questions and options repeat thousands of times.
+    texts: dict[str, int] = field(default_factory=dict)
+
+    def add(self, part: object) -> int:
+        self.parts.append(part)
+        return len(self.parts) - 1
+
+    def add_table(self, table: Table) -> int:
+        return self.add({"csv": tables.as_csv(table), "tex": tables.as_latex(table)})
+
+    def add_viewer(self, viewer: Viewer) -> int:
+        exhibits = [
+            {
+                "title": exhibit.title,
+                "facets": self._numbered(*exhibit.facets),
+                "picture": exhibit.picture,
+                "signal": exhibit.signal,
+                "facts": self._numbered(*exhibit.facts),
+                "exchanges": [
+                    [
+                        self._numbered(e.label, e.question, e.reply, e.reading),
+                        self._numbered(e.true_marks, e.chosen_marks),
+                        *(self._numbered(*texts) for texts in (e.options, e.answer, e.choice)),
+                        e.is_right,
+                    ]
+                    for e in exhibit.exchanges
+                ],
+            }
+            for exhibit in viewer.exhibits
+        ]
+        return self.add({"facets": viewer.facets, "exhibits": exhibits})
+
+    def _numbered(self, *texts: str) -> list[int]:
+        return [self.texts.setdefault(clipped(text), len(self.texts)) for text in texts]
+
+
+def _has_content(block: Block) -> bool:
+    match block:
+        case Table(rows=parts) | Charts(charts=parts) | Viewer(exhibits=parts):
+            return bool(parts)
+        case Folded(blocks=blocks):
+            return _any_has_content(blocks)
+        case Picker(choices=choices):
+            return any(map(_any_has_content, choices.values()))
+    return True
+
+
+def _any_has_content(blocks: Sequence[Block]) -> bool:
+    return any(map(_has_content, blocks))
+
+
+def _plotly() -> Markup:
+    script = resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
+    return Markup(script)
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ecgeval.report", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.tests.update(
+        score=lambda cell: isinstance(cell, Score), filled=_has_content, any_filled=_any_has_content
+    )
+    environment.filters.update(
+        kind=lambda block: type(block).__name__,
+        written=tables.written,
+        metrics=tables.metrics_in,
+        file_name=safe_name,
+    )
+    environment.globals["plotly"] = _plotly
+    return environment

@@ -1,4 +1,4 @@
-"""Writing tables that are safe to open in a spreadsheet."""
+"""The tables that we write, which are safe to open in a spreadsheet."""
 
 from pathlib import Path
 
@@ -32,6 +32,16 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             source=path,
             cure="End the name in .csv or .parquet.",
         )
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """A Parquet file of a run folder."""
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise EcgevalError(
+            "is missing or damaged", source=path, cure="Delete it and run its command again."
+        ) from error
 
 
 def _inert(cell: object) -> object:

@@ -106,6 +106,12 @@ def unique(cases: list[Case], source: object) -> list[Case]:
     return cases
 
 
+def published_source(cases: Sequence[Case]) -> str | None:
+    """The published set that the cases are from. Built ones are told by naming a layout."""
+    sources = {None if case.metadata.layout else case.metadata.data_source for case in cases}
+    return next((source for source in SOURCES if sources == {source}), None)
+
+
 def content_digest(cases: Iterable[Case]) -> str:
     """A hash of what is asked and answered, whatever the file's encoding, order or spelling."""
     return digest(

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ecgeval.benchmarks.reasoning import store
-from ecgeval.benchmarks.reasoning.case_files import cases_in, content_digest, files_in, unique
+from ecgeval.benchmarks.reasoning.case_files import (
+    cases_in,
+    content_digest,
+    files_in,
+    published_source,
+    unique,
+)
 from ecgeval.benchmarks.reasoning.cases import Case
 from ecgeval.benchmarks.reasoning.releases import release_of
 from ecgeval.benchmarks.reasoning.store import BENCHMARK, Entry, Info, Run
@@ -102,7 +108,12 @@ def _responses(sources: Sequence[Path]) -> Run:
         "cases_sha256": content,
         "replies_sha256": digest(replies),
     }
-    info = Info(cases_file=sources[0].name, release=release_of(content), unreadable=unreadable)
+    info = Info(
+        cases_file=sources[0].name,
+        release=release_of(content),
+        published_source=published_source(cases),
+        unreadable=unreadable,
+    )
     entries = [Entry(case, _patient(case)) for case in cases]
     return Run(settings, info, entries, {None: transcript})
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ecgeval.benchmarks.reasoning import store
-from ecgeval.benchmarks.reasoning.case_files import CaseFile
+from ecgeval.benchmarks.reasoning.case_files import CaseFile, published_source
 from ecgeval.benchmarks.reasoning.cases import Case
 from ecgeval.benchmarks.reasoning.dialogue import Dialogue
 from ecgeval.benchmarks.reasoning.selection import Selection, even_sample
@@ -153,6 +153,7 @@ def _info(exam: Exam, entries: Sequence[Entry], controls: list[Control], marking
         cases_file=exam.file.path.name,
         cases_file_sha256=exam.file.file_sha256,
         release=exam.file.release,
+        published_source=published_source(exam.cases),
         cases_in_file=len(exam.file.cases),
         ecgs_sha256=store.recordings_digest(entries),
         prompts=exam.dialogue.prompts.model_dump(),

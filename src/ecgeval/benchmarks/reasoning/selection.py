@@ -86,18 +86,25 @@ def even_sample(cases: Sequence[Case], limit: int | None, seed: int) -> list[Cas
         raise EcgevalError(f"cannot take {limit} cases", cure="Give --limit 1 or more.")
     if limit is None or limit >= len(cases):
         return list(cases)
-    piles: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    taken = {case.id for case in in_even_order(cases, seed)[:limit]}
+    return [case for case in cases if case.id in taken]
+
+
+def in_even_order(cases: Sequence[Case], seed: int) -> list[Case]:
+    """Shuffled so that any first few are even over diagnoses and answers."""
+    piles: dict[str, dict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in sorted(cases, key=lambda case: seed_for(seed, "sample", case.id)):
-        piles[case.diagnosis][case.steps[0].answer[0]].append(case.id)
+        piles[case.diagnosis][case.steps[0].answer[0]].append(case)
     diagnoses = sorted(piles)
     random.Random(seed).shuffle(diagnoses)
     # Every other diagnosis starts with a Yes, so that even one case of each is balanced.
     queues = [
-        _in_turns(ids for _, ids in sorted(piles[diagnosis].items(), reverse=place % 2 == 0))
+        _in_turns(
+            piles[diagnosis][answer] for answer in sorted(piles[diagnosis], reverse=place % 2 == 0)
+        )
         for place, diagnosis in enumerate(diagnoses)
     ]
-    taken = set(_in_turns(queues)[:limit])
-    return [case for case in cases if case.id in taken]
+    return _in_turns(queues)
 
 
 def _in_turns(piles: Iterable[Sequence[T]]) -> list[T]:

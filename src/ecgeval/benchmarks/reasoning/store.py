@@ -18,7 +18,7 @@ from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import digest, write_file
 from ecgeval.support.json_files import read_json, read_json_rows
-from ecgeval.support.tables import write_table
+from ecgeval.support.tables import read_table, write_table
 
 BENCHMARK = "reasoning"
 VERDICTS = "verdicts"
@@ -59,6 +59,8 @@ class Info(BaseModel):
     cases_file: str | None = None
     cases_file_sha256: str | None = None
     release: str | None = None
+    #: `ptbxl` or `mimic_iv_ecg`, if the cases are some or all of that published set.
+    published_source: str | None = None
     cases_in_file: int | None = None
     ecgs_sha256: str | None = None
     prompts: dict[str, str] | None = None
@@ -173,6 +175,10 @@ def write_items(folder: RunFolder, marked: dict[Control | None, list[Marked]]) -
         for number, (step, mark) in enumerate(zip(each.case.steps, each.marks, strict=True))
     ]
     write_table(pd.DataFrame(rows), folder.path / "items.parquet")
+
+
+def read_items(folder: RunFolder) -> pd.DataFrame:
+    return read_table(folder.path / "items.parquet")
 
 
 def picture_file(folder: RunFolder, ecg: Shown) -> Path:

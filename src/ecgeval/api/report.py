@@ -1,0 +1,29 @@
+"""Joining runs into one report."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ecgeval.report.write import write_page
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.files import StrPath
+
+
+def write_report(
+    runs: StrPath | Sequence[StrPath], *, out: StrPath, ecgs: bool = True, notice: str | None = None
+) -> Path:
+    """Write one HTML file, which works offline, from any finished runs.
+
+    Args:
+        runs: Run folders, of any of the benchmarks.
+        out: The file to write, whose name ends in `.html`.
+        ecgs: Whether to show a sample of the ECGs. Without them the report holds no picture and
+            no signal, though it still names records by their ids.
+        notice: A line to stand above everything else.
+    """
+    paths = [Path(run) for run in ([runs] if isinstance(runs, str | os.PathLike) else runs)]
+    if not paths:
+        raise EcgevalError("there is nothing to report on", cure="Give one or more run folders.")
+    if Path(out).suffix.lower() not in (".html", ".htm"):
+        raise EcgevalError("is not a page's name", source=out, cure="End --out in .html.")
+    return write_page(paths, Path(out), with_ecgs=ecgs, notice=notice)

@@ -1,0 +1,105 @@
+"""The ECGs and the bulk text in a report, kept within a size that opens quickly."""
+
+import base64
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ecgeval.ecg.value import Ecg
+from ecgeval.report.blocks import Exhibit
+from ecgeval.support.files import digest
+
+# With Plotly's 5 MB, the tables and the charts, these keep a report under 25 MB.
+_ECG_BYTES = 11_000_000
+_TEXT_BYTES = 5_000_000
+_LONGEST_TEXT = 3000
+_BYTES_OF_AN_EXCHANGE = 70
+
+
+@dataclass
+class Media:
+    """Everything that viewers share. Each run gets an equal part of the room."""
+
+    runs: int
+    with_ecgs: bool = True
+    pictures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    signals: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _spent: dict[str, int] = field(default_factory=dict)
+
+    def picture(self, run: str, webp: bytes, size: tuple[int, int] | None = None) -> str | None:
+        """The picture's key, or `None` if it is left out. `size` is that of its marks' frame."""
+        key = digest(webp)[:12]
+        content = {"source": "data:image/webp;base64," + _base64(webp), "size": size}
+        return key if self._keep(run, self.pictures, key, content) else None
+
+    def signal(
+        self, run: str, key: str, versions: dict[str, Ecg], leads: Sequence[str]
+    ) -> str | None:
+        """Keep one or more versions of a recording, which are drawn over one another."""
+        content = {
+            "rate": next(iter(versions.values())).rate,
+            "leads": list(leads),
+            "versions": [
+                {"name": name, "microvolts": [_packed(ecg.filled().lead(lead)) for lead in leads]}
+                for name, ecg in versions.items()
+            ],
+        }
+        return key if self._keep(run, self.signals, key, content) else None
+
+    def fitting(self, exhibits: Iterable[Exhibit]) -> list[Exhibit]:
+        """The first of one run's exhibits, as many as there is room for."""
+        kept, texts, room = [], set[str](), _TEXT_BYTES // self.runs
+        for exhibit in exhibits:
+            room -= len(exhibit.title) + _BYTES_OF_AN_EXCHANGE * (1 + len(exhibit.exchanges))
+            for each in exhibit.exchanges:
+                own = (each.question, each.reply, each.reading, each.true_marks, each.chosen_marks)
+                new = {*own, *each.options, *each.answer} - texts
+                texts |= new
+                room -= sum(len(json.dumps(clipped(text))) + 10 * text.count("<") for text in new)
+            if room < 0:
+                break
+            kept.append(exhibit)
+        return kept
+
+    def _keep(self, run: str, shelf: dict[str, Any], key: str, content: dict[str, Any]) -> bool:
+        if self.with_ecgs and key not in shelf:
+            spent = self._spent.get(run, 0) + len(json.dumps(content))
+            if spent <= _ECG_BYTES // self.runs:
+                self._spent[run], shelf[key] = spent, content
+        return key in shelf
+
+
+def clipped(text: str) -> str:
+    """A long text's two ends, where the answer stands."""
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    half, cut = _LONGEST_TEXT // 2, len(text) - _LONGEST_TEXT
+    return f"{text[:half]}\n[… {cut:,} characters are left out here …]\n{text[-half:]}"
+
+
+def sample_note(exhibits: Sequence[Exhibit], total: int, noun: str, media: Media) -> str:
+    """What a viewer holds, and of how much."""
+    listed = (
+        f"All {total:,}"
+        if len(exhibits) == total
+        else f"A sample of {len(exhibits):,} of {total:,}"
+    )
+    drawn = sum(bool(exhibit.picture or exhibit.signal) for exhibit in exhibits)
+    if not media.with_ecgs:
+        return f"{listed} {noun}. The ECGs are left out of this report."
+    if drawn == len(exhibits):
+        return f"{listed} {noun}."
+    return f"{listed} {noun}. " + (
+        f"The first {drawn:,} come with their ECG." if drawn else "None has its ECG here."
+    )
+
+
+def _packed(millivolts: np.ndarray) -> str:
+    return _base64(np.round(millivolts * 1000).clip(-32767, 32767).astype("<i2").tobytes())
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

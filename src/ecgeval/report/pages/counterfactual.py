@@ -1,0 +1,181 @@
+"""Counterfactual edits: how the answer follows the edited quantity."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ecgeval.benchmarks.counterfactual import store
+from ecgeval.benchmarks.counterfactual.metrics import response_counts
+from ecgeval.benchmarks.counterfactual.response import Curves
+from ecgeval.benchmarks.counterfactual.store import Example, Scale
+from ecgeval.report import charts
+from ecgeval.report.blocks import Block, Chart, Charts, Exhibit, Heading, Picker, Row, Table, Viewer
+from ecgeval.report.glossary import in_words, metric_named
+from ecgeval.report.media import Media, sample_note
+from ecgeval.report.runs import ReportedRun
+from ecgeval.report.tables import bare, chance_of, heading, pivot
+from ecgeval.results.measures import wilson
+from ecgeval.results.scores import Score
+
+TITLE = "Counterfactuals"
+_MAIN = ("pair_accuracy", "sham_stability", "nuisance_stability")
+_BY_EDIT = (
+    "pair_accuracy pair_order sham_stability threshold sharpness slope leakage edits_verified"
+)
+_SHOWN_RATE = 250
+_LEADS_SHOWN = 4
+
+
+def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
+    """Runs are ranked together only if they were shown the same edits."""
+    exams: dict[tuple[object, ...], list[ReportedRun]] = {}
+    for run in runs:
+        edited = sorted(
+            plan.record for plan in store.read_plans(run.folder).values() if plan.edited
+        )
+        key = (store.read_info(run.folder).dataset, *edited, *store.read_settings(run.folder).edits)
+        exams.setdefault(key, []).append(run)
+    for (dataset, *_), own in exams.items():
+        own.sort(key=lambda run: s.value if (s := run.score(_MAIN[0])) else 0, reverse=True)
+        rows = [
+            Row([r.name, str(r.scores.counts["records"]), *map(r.score, _MAIN)], flags=[*r.flags()])
+            for r in own
+        ]
+        rows.append(
+            Row(["chance", None, chance_of(own[0].score(_MAIN[0])), None, None], "reference")
+        )
+        rows.append(Row(["a fixed answer", None, *map(bare, _MAIN, (0, 1, 1))], "reference"))
+        headings = ["model", "records", *(metric_named(metric).heading for metric in _MAIN)]
+        yield Table(f"Counterfactuals on {dataset}", headings, rows)
+
+
+def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
+    items = {run.name: store.read_items(run.folder) for run in runs}
+    for kind, title, about in (
+        (
+            "chat",
+            "How often the answer is yes",
+            "A model that measures steps at the dashed threshold.",
+        ),
+        (
+            "encoder",
+            "What a read-out of the embedding says",
+            "A read-out that follows the edit lies on the diagonal.",
+        ),
+    ):
+        own = [run for run in runs if store.read_settings(run.folder).kind == kind]
+        scales = {s.edit: s for run in own for s in store.read_settings(run.folder).scales.values()}
+        if scales:
+            yield Heading(f"{title}. {about}")
+            yield Charts([_response(scale, own, items, kind) for scale in scales.values()])
+    yield pivot(
+        "By edit",
+        ["model", "edit"],
+        (
+            ([run.name, in_words(str(score.by["edit"]))], heading(score), score)
+            for run in runs
+            for score in run.select(_BY_EDIT, "edit")
+        ),
+        "A threshold is in the unit of its edit, which the charts give.",
+    )
+    yield pivot(
+        "Stability under each nuisance",
+        ["model"],
+        (
+            ([run.name], f"{in_words(str(score.by['nuisance']))} % ↑", score)
+            for run in runs
+            for score in run.select("nuisance_stability", "nuisance")
+        ),
+    )
+    yield Heading("One model at a time")
+    yield Picker("Model", {run.name: [_viewer(run, items[run.name], media)] for run in runs})
+
+
+def _response(
+    scale: Scale, runs: Sequence[ReportedRun], items: dict[str, pd.DataFrame], kind: str
+) -> Chart:
+    targets = sorted(scale.target(rung) for rung in scale.rungs)
+    ends = [targets[0], targets[-1]]
+    traces = [] if kind == "chat" else [charts.guide("ideal", ends, ends)]
+    for index, run in enumerate(runs):
+        own = items[run.name].query(
+            "edit == @scale.edit and role == 'rung' and status == 'answered'"
+        )
+        if len(own):
+            traces += (_yeses if kind == "chat" else _read_outs)(index, run.name, own, scale)
+    line = {"color": "#1c2430", "dash": "dash", "width": 1}
+    threshold = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": line}
+    figure = charts.figure(
+        traces,
+        scale.unit,
+        "% yes" if kind == "chat" else f"read-out, {scale.unit}",
+        height=280,
+        yaxis={"range": [-4, 104]} if kind == "chat" else None,
+        shapes=[threshold | {"x0": scale.threshold, "x1": scale.threshold}],
+    )
+    return Chart(f"{in_words(scale.edit)}: threshold {scale.threshold:g} {scale.unit}", figure)
+
+
+def _yeses(index: int, name: str, rungs: pd.DataFrame, scale: Scale) -> list[charts.Trace]:
+    counts = response_counts(rungs, scale).sum().to_numpy()
+    points = {}
+    for rung, yes, asked in zip(scale.rungs, *np.split(counts, 2), strict=True):
+        if asked:
+            low, high = wilson(yes / asked, int(asked))
+            share = Score(metric="accuracy", value=yes / asked, low=low, high=high, n=int(asked))
+            points[scale.target(rung)] = share
+    dots = charts.series(index, name, points, "markers") | {"legendgroup": str(index)}
+    values = np.linspace(min(points), max(points), 60)
+    fitted = 100 * Curves.fit(scale, counts[None]).share_of_yes(values)[0]
+    if not np.isfinite(fitted).all():
+        return [dots]
+    curve = {"x": values.round(4).tolist(), "y": fitted.round(2).tolist(), "error_y": None}
+    return [dots, dots | curve | {"mode": "lines", "showlegend": False, "hoverinfo": "skip"}]
+
+
+def _read_outs(index: int, name: str, rungs: pd.DataFrame, _: Scale) -> list[charts.Trace]:
+    means = rungs.groupby("rung")[["value", "read_out"]].mean().sort_values("value")
+    points = {
+        round(value, 4): Score(metric="slope", value=read_out, low=None, high=None, n=0)
+        for value, read_out in means.to_numpy().tolist()
+    }
+    return [charts.series(index, name, points)]
+
+
+def _viewer(run: ReportedRun, items: pd.DataFrame, media: Media) -> Viewer:
+    rows, scales = items.set_index("id"), store.read_settings(run.folder).scales
+    exhibits = [
+        _exhibit(run, example, rows, scales[str(rows.loc[example.item, "quantity"])], media)
+        for example in store.read_examples(run.folder)
+    ]
+    total = run.scores.counts["edits_attempted"] - run.scores.counts["edits_dropped"]
+    return Viewer(
+        "Before and after", ["edit"], exhibits, sample_note(exhibits, total, "edits", media)
+    )
+
+
+def _exhibit(
+    run: ReportedRun, example: Example, rows: pd.DataFrame, scale: Scale, media: Media
+) -> Exhibit:
+    versions = {"before": example.before, "after": example.after}
+    leads = [lead for lead in scale.leads if lead in example.after.leads][:_LEADS_SHOWN]
+    rate = min(example.after.rate, _SHOWN_RATE)
+    signal = media.signal(
+        str(run.folder.path),
+        f"{run.folder.path.name}/{run.name}/{example.item}",
+        {name: ecg.resampled(rate) for name, ecg in versions.items()},
+        leads,
+    )
+    facts = [scale.question]
+    for when, id in (("Before", example.original), ("After", example.item)):
+        if id in rows.index:
+            facts.append(f"{when}: {_outcome(rows.loc[[id]].iloc[0], scale)}")
+    return Exhibit(example.item, [scale.label], signal=signal, facts=facts)
+
+
+def _outcome(row: "pd.Series[object]", scale: Scale) -> str:
+    truth = f"{row['value']:.3g} {scale.unit}, so the answer is {'yes' if row['truth'] else 'no'}."
+    if pd.notna(row["read_out"]):
+        return f"{truth} The read-out says {row['read_out']:.3g} {scale.unit}."
+    return f"{truth} The reply: {row['reply']}" if pd.notna(row["reply"]) else f"{truth} No reply."

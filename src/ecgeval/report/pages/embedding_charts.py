@@ -1,0 +1,128 @@
+"""The charts of an embedding run. A model has the same colour in all of them."""
+
+from collections.abc import Sequence
+
+from ecgeval.benchmarks.embeddings.store import READ_OUTS, Outline, Store
+from ecgeval.report import charts
+from ecgeval.report.blocks import Chart, Charts
+from ecgeval.report.glossary import metric_named
+from ecgeval.report.runs import ReportedRun
+from ecgeval.results.scores import Score
+
+_DIMENSIONS_SHOWN = 15
+
+
+def separability(run: ReportedRun, outline: Outline, label: str) -> Charts:
+    """Each model as a point: how well it parts the classes, against how well the hospitals."""
+    drawn = []
+    for kind in ("knn", "ari"):
+        names, traces = (f"dataset_{kind}", f"label_{kind}"), []
+        for index, model in enumerate(outline.models):
+            x, y = (run.score(name, model=model.name, label=label, space="full") for name in names)
+            if x and y:
+                across = charts.series(index, "", {0: x})["error_y"]
+                point = charts.series(index, model.name, {round(x.value, 4): y}, "markers")
+                traces.append(point | {"error_x": across, "marker": charts.marker(index, size=12)})
+        limits = {"range": [0.4, 1.03] if kind == "knn" else [-0.08, 1.05]}
+        axes = (metric_named(name).heading for name in names)
+        figure = charts.figure(traces, *axes, xaxis=limits, yaxis=limits)
+        title = metric_named(names[1]).title.removeprefix("Label ")
+        about = "Top left is good: records lie together by disease and not by hospital."
+        drawn += [Chart(f"By {title}", figure, about)] * bool(traces)
+    return Charts(drawn)
+
+
+def curves(
+    run: ReportedRun, outline: Outline, label: str, metric: str, x: str, **by: str
+) -> Charts:
+    """A metric against the number of records, for each dataset."""
+    drawn = []
+    for dataset in outline.datasets:
+        traces, sizes = [], set[int]()
+        for index, model in enumerate(outline.models):
+            scores = run.select(
+                metric, "size", model=model.name, dataset=dataset.name, label=label, **by
+            )
+            points = {int(score.by["size"]): score for score in scores}
+            traces += [charts.series(index, model.name, points)] * bool(points)
+            sizes |= points.keys()
+        if sizes:
+            traces.append(charts.guide("chance", [min(sizes) * 0.9, max(sizes) * 1.1], [0.5, 0.5]))
+            xaxis = {"type": "log", "tickvals": sorted(sizes)}
+            y = metric_named(metric).heading
+            figure = charts.figure(traces, x, y, height=310, xaxis=xaxis)
+            probe = by.get("probe", "few labels")
+            drawn.append(Chart(f"{dataset.name}, {probe}", figure))
+    return Charts(drawn)
+
+
+def transfer(run: ReportedRun, outline: Outline, label: str) -> Charts:
+    drawn = []
+    for model in outline.models:
+        by = {"model": model.name, "label": label, "probe": outline.probes[0]}
+        moved = run.select("transfer_auroc", "source dataset", **by)
+        # Sizes rise, so the largest stays on the diagonal.
+        at_home = {
+            (str(s.by["dataset"]),) * 2: s for s in run.select("auroc", "dataset size", **by)
+        }
+        cells = {(row, column): score for (row, column), score in at_home.items()}
+        cells |= {(str(s.by["source"]), str(s.by["dataset"])): s for s in moved}
+        if moved:
+            figure = charts.heatmap(cells, "tested at", "trained at", [0.5, 1])
+            drawn.append(
+                Chart(f"{model.name}: AUROC ↑", figure, "The diagonal is cross-validated.")
+            )
+    return Charts(drawn)
+
+
+def shap_overlap(run: ReportedRun, label: str) -> Charts:
+    groups: dict[str, dict[str, Score]] = {}
+    for score in run.select("shap_overlap", "model probe", label=label):
+        groups.setdefault(str(score.by["probe"]), {})[str(score.by["model"])] = score
+    metric = metric_named("shap_overlap")
+    figure = charts.dots(groups, metric.heading, [-0.03, 1.03])
+    return Charts([Chart(metric.title, figure, metric.explanation, is_wide=True)] * bool(groups))
+
+
+def shap_rankings(store: Store, label: str) -> Charts:
+    """Each model's leading dimensions, as a share of all importance at each hospital."""
+    outline, drawn = store.outline, []
+    rows = store.table("importance")
+    rows = rows[(rows["label"] == label) & (rows["probe"] == outline.probes[0])]
+    for model in (model.name for model in outline.models if (rows["model"] == model.name).any()):
+        wide = rows[rows["model"] == model].pivot_table("importance", "dimension", "dataset")
+        shares = (100 * wide / wide.sum()).fillna(0)
+        leading = shares.loc[shares.mean(axis=1).nlargest(_DIMENSIONS_SHOWN).index]
+        traces = [
+            {
+                "type": "bar",
+                "name": charts.inert(dataset.name),
+                "x": list(map(str, leading.index)),
+                "y": leading[dataset.name].round(3).tolist(),
+                "marker": {"color": charts.marker(index)["color"]},
+            }
+            for index, dataset in enumerate(outline.datasets)
+            if dataset.name in leading
+        ]
+        xaxis = {"type": "category"}
+        figure = charts.figure(traces, "dimension", "% of mean |SHAP|", height=280, xaxis=xaxis)
+        drawn.append(Chart(f"{model}, {outline.probes[0]}", figure))
+    return Charts(drawn)
+
+
+def read_outs(outline: Outline, scores: Sequence[Score]) -> Charts:
+    drawn = []
+    for dataset in outline.datasets:
+        groups = {
+            model.name: {
+                READ_OUTS[str(score.by["label"])][0]: score
+                for score in scores
+                if (score.by["model"], score.by["dataset"]) == (model.name, dataset.name)
+            }
+            for model in outline.models
+        }
+        if any(groups.values()):
+            lowest = min(score.value for own in groups.values() for score in own.values())
+            figure = charts.dots(groups, "R², or AUROC for sex ↑", [min(lowest, 0) - 0.1, 1.05])
+            drawn.append(Chart(dataset.name, figure))
+    return Charts(drawn)

@@ -1,0 +1,158 @@
+"""The embedding benchmark: disease against hospital, and what the probes find."""
+
+from collections.abc import Iterator, Sequence
+
+from ecgeval.benchmarks.embeddings.store import READ_OUTS, Outline, Store
+from ecgeval.report import quoted
+from ecgeval.report.blocks import Block, Bullets, Folded, Heading, Picker, Row, Table
+from ecgeval.report.glossary import metric_named
+from ecgeval.report.media import Media
+from ecgeval.report.pages import embedding_charts as drawn
+from ecgeval.report.pages.embedding_maps import maps
+from ecgeval.report.runs import ReportedRun
+from ecgeval.report.tables import bare, chance_of, heading, pivot
+from ecgeval.results.scores import Score
+
+TITLE = "Embeddings"
+_MAIN = ("f1", "auroc", "label_knn", "label_ari", "dataset_knn", "dataset_ari")
+_SEPARABILITY = "label_knn label_centroid label_ari dataset_knn dataset_centroid dataset_ari"
+
+
+def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
+    return map(_ranking, runs)
+
+
+def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
+    yield Picker("Run", {run.name: list(_one_run(run, media)) for run in runs})
+
+
+def _ranking(run: ReportedRun) -> Table:
+    outline, rows = Store(run.folder).outline, []
+    for label in outline.labels:
+        results = {
+            model.name: [_headline(run, metric, model.name, label) for metric in _MAIN]
+            for model in outline.models
+        }
+        for model in sorted(outline.models, key=lambda m: _merit(results[m.name]), reverse=True):
+            seen = [f"trained on {', '.join(model.has_seen)}"] * bool(model.has_seen)
+            if any(scores := results[model.name]):
+                rows.append(Row([model.name, label, *scores], flags=[*seen, *run.flags()]))
+        if scored := [scores for scores in results.values() if any(scores)]:
+            rows.append(Row(["chance", label, *map(chance_of, scored[0])], "reference"))
+    for (model_name, label), (by_label, by_dataset) in quoted.EMBEDDINGS.items():
+        figures = {"label_ari": by_label, "dataset_ari": by_dataset}
+        if label in outline.labels:
+            rows.append(
+                Row([model_name, label, *(bare(m, figures.get(m)) for m in _MAIN)], "quoted")
+            )
+    about = (
+        f"Means over the datasets. F1 and AUROC are those of the {outline.probes[0]} probe on the "
+        "largest balanced subset; the others are on whole vectors."
+    )
+    return Table(
+        f"Embeddings on {', '.join(dataset.name for dataset in outline.datasets)}",
+        ["model", "label", *(metric_named(metric).heading for metric in _MAIN)],
+        rows,
+        about,
+        quoted.EMBEDDINGS_CAVEAT,
+    )
+
+
+def _headline(run: ReportedRun, metric: str, model: str, label: str) -> Score | None:
+    return run.score(metric, model=model, label=label) or run.score(
+        metric, model=model, label=label, space="full"
+    )
+
+
+def _merit(scores: Sequence[Score | None]) -> float:
+    return scores[0].value if scores[0] else 0
+
+
+def _one_run(run: ReportedRun, media: Media) -> Iterator[Block]:
+    store = Store(run.folder)
+    outline = store.outline
+    yield from maps(store, media)
+    yield Picker("Label", {label: list(_one_label(run, store, label)) for label in outline.labels})
+    yield from _read_outs(run, outline)
+    yield _by(run, "PTB-XL's own test, on fold 10", "ptbxl_macro_auroc", "model", "dataset label")
+    paired = "f1_difference auroc_difference"
+    yield _by(run, "Paired differences between the models", paired, "model versus label")
+    if outline.skipped:
+        yield Folded(
+            f"Not scored, and why ({len(outline.skipped)})", [Bullets([*map(str, outline.skipped)])]
+        )
+
+
+def _one_label(run: ReportedRun, store: Store, label: str) -> Iterator[Block]:
+    outline = store.outline
+    yield Heading(f"Disease against hospital: {label}")
+    yield drawn.separability(run, outline, label)
+    yield _by(run, "Separability", _SEPARABILITY, "model space", label=label)
+    yield Heading(f"Probes: {label}")
+    yield drawn.curves(
+        run, outline, label, "f1", "records in the balanced subset", probe=outline.probes[0]
+    )
+    yield drawn.curves(run, outline, label, "efficiency_auroc", "labelled training records")
+    probes = _by(run, "Probes", "f1 auroc auprc", "model dataset size probe", label=label)
+    yield Folded("Every probe at every size", [probes])
+    groups = [
+        _by(
+            run,
+            f"By {key}",
+            "subgroup_f1 subgroup_auroc",
+            f"model dataset size probe {key}",
+            label=label,
+        )
+        for key in ("sex", "age")
+    ]
+    yield Folded("By sex and age", groups)
+    if (transfer := drawn.transfer(run, outline, label)).charts:
+        yield Heading(f"Transfer between hospitals: {label}")
+        yield Bullets(outline.meanings.get(label, []))
+        yield transfer
+        moved = _by(
+            run, "Transfer", "transfer_f1 transfer_auroc", "model source dataset probe", label=label
+        )
+        yield Folded("Transfer, with intervals", [moved])
+    if (rankings := drawn.shap_rankings(store, label)).charts:
+        yield Heading(f"The dimensions that the probes use: {label}")
+        yield drawn.shap_overlap(run, label)
+        yield rankings
+        overlap = _by(run, "SHAP overlap", "shap_overlap", "model probe dataset", label=label)
+        yield Folded("SHAP overlap of each pair of datasets", [overlap])
+
+
+def _by(
+    run: ReportedRun, title: str, metrics: str, rows: str, columns: str = "", **by: str
+) -> Table:
+    """A row for each value of the keys in `rows`; a column for each metric, or for `columns`."""
+    keys = rows.split()
+    return pivot(
+        title,
+        keys,
+        (
+            (
+                [score.by[key] for key in keys],
+                " · ".join([*(str(score.by[key]) for key in columns.split()), heading(score)]),
+                score,
+            )
+            for score in run.select(metrics, f"{rows} {columns}", **by)
+        ),
+    )
+
+
+def _read_outs(run: ReportedRun, outline: Outline) -> Iterator[Block]:
+    scores = run.select("readout_r2 readout_auroc readout_mae", "model dataset label")
+    if not scores:
+        return
+    scores.sort(key=lambda score: list(READ_OUTS).index(str(score.by["label"])))
+    yield Heading("What does it know? Quantities read linearly from the embedding")
+    yield drawn.read_outs(outline, [score for score in scores if score.metric != "readout_mae"])
+    entries = []
+    for score in scores:
+        name, unit = READ_OUTS[str(score.by["label"])]
+        row = [score.by["model"], score.by["dataset"], f"{name}, {unit}" if unit else name]
+        entries.append((row, heading(score), score))
+    yield Folded(
+        "Read-outs, with errors", [pivot("Read-outs", ["model", "dataset", "quantity"], entries)]
+    )

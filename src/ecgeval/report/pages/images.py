@@ -1,0 +1,205 @@
+"""ECGBench and built picture tasks: results by subset and label, and the items themselves."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ecgeval.benchmarks.images import store
+from ecgeval.benchmarks.images.scoring import in_order
+from ecgeval.benchmarks.images.subsets import Subset
+from ecgeval.exam.controls import GAIN_SUFFIX
+from ecgeval.report import charts, quoted
+from ecgeval.report.blocks import (
+    Block,
+    Chart,
+    Charts,
+    Exchange,
+    Exhibit,
+    Heading,
+    Picker,
+    Row,
+    Table,
+    Viewer,
+)
+from ecgeval.report.glossary import metric_named
+from ecgeval.report.media import Media, sample_note
+from ecgeval.report.pages.controls import UNDER, controls_of, verdicts
+from ecgeval.report.runs import ReportedRun
+from ecgeval.report.tables import bare, chance_of, heading, pivot
+from ecgeval.results.scores import Score
+from ecgeval.support.files import seed_for
+
+TITLE = "Pictures"
+_HEADLINES = ("macro_auc", "macro_f1", "hamming_loss", "accuracy", "judge_score", "findings_f1")
+
+
+def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
+    groups: dict[str, list[Subset]] = {}
+    for subset in _subsets(runs):
+        title = f"ECGBench, {subset.domain}" if subset.is_published else "Built picture tasks"
+        groups.setdefault(title, []).append(subset)
+    for title, subsets in groups.items():
+        yield _ranking(title, subsets, runs)
+    yield from verdicts(runs)
+
+
+def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
+    yield Picker("Subset", {s.title: list(_by_label(s, runs)) for s in _subsets(runs)})
+    gains = " ".join(metric + GAIN_SUFFIX for metric in _HEADLINES)
+    yield pivot(
+        "Gain over the controls",
+        ["model", "subset", "control"],
+        (
+            ([run.name, subset.title, score.by["control"]], heading(score), score)
+            for run in runs
+            for subset in _subsets([run])
+            for score in _select(run, subset, gains, "control")
+        ),
+        "Paired by item.",
+    )
+    yield Heading("One model at a time")
+    yield Picker("Model", {run.name: [_viewer(run, media)] for run in runs})
+
+
+def _info(run: ReportedRun) -> store.Info:
+    return store.Info.model_validate(run.folder.record.info)
+
+
+def _subsets(runs: Sequence[ReportedRun]) -> list[Subset]:
+    return in_order(list({s.name: s for run in runs for s in _info(run).subsets}.values()))
+
+
+def _select(
+    run: ReportedRun, subset: Subset, metrics: str, keys: str = "", **by: str
+) -> list[Score]:
+    """A run of one subset leaves that key out."""
+    names = [each["name"] for each in run.folder.record.info["subsets"]]
+    if subset.name not in names:
+        return []
+    return run.select(metrics, keys, **by, **({"subset": subset.name} if len(names) > 1 else {}))
+
+
+def _ranking(title: str, subsets: Sequence[Subset], runs: Sequence[ReportedRun]) -> Table:
+    columns = [
+        (subset, metric)
+        for subset in subsets
+        for metric in _HEADLINES
+        if any(_select(run, subset, metric) for run in runs)
+    ]
+
+    def scores(run: ReportedRun, **by: str) -> list[Score | None]:
+        return [next(iter(_select(run, *column, **by)), None) for column in columns]
+
+    rows, results = [], []
+    for run in (run for run in runs if any(scores(run))):
+        results.append(scores(run))
+        rows.append(Row([run.name, *results[-1]], flags=_flags(run, subsets)))
+        others = {f"read by the {p} reader": scores(run, parser=p) for p in ("strict", "official")}
+        others |= {UNDER[control]: scores(run, control=control) for control in controls_of(run)}
+        rows += [Row([f"{run.name} {how}", *s], "reference") for how, s in others.items() if any(s)]
+    by_column = [list(filter(None, column)) for column in zip(*results, strict=True)]
+    fullest = [max(column, key=lambda score: score.n) for column in by_column]
+    rows.append(Row(["best constant answer", *map(chance_of, fullest)], "reference"))
+    about = ""
+    if any(len({(score.n, score.chance) for score in column}) > 1 for column in by_column):
+        about = "These runs did not all sit the same items; `ecgeval compare` pairs them."
+    if subsets[0].is_published:
+        rows += _quoted(columns)
+    headings = [f"{subset.title} · {metric_named(metric).heading}" for subset, metric in columns]
+    return Table(title, ["model", *headings], rows if columns else [], about, quoted.IMAGES_CAVEAT)
+
+
+def _flags(run: ReportedRun, subsets: Sequence[Subset]) -> list[str]:
+    flags, info = list(run.flags()), _info(run)
+    scored = store.read_items(run.folder).query("control.isna()").groupby("subset")["id"].nunique()
+    sizes = {
+        s.name: s.size or info.items_in_files.get(s.name, 0) for s in subsets if s.name in scored
+    }
+    if (done := int(scored[list(sizes)].sum())) < sum(sizes.values()):
+        flags.append(f"{done:,} of {sum(sizes.values()):,} items")
+    return flags + ["official reader"] * (info.parser == "official")
+
+
+def _quoted(columns: Sequence[tuple[Subset, str]]) -> Iterator[Row]:
+    for model, figures in quoted.IMAGES.items():
+        known = {
+            (subset, metric): figure / 100 if metric_named(metric).is_percent else figure
+            for (subset, metric), figure in zip(quoted.IMAGE_COLUMNS, figures, strict=True)
+        }
+        yield Row([model, *(bare(m, known.get((s.name, m))) for s, m in columns)], "quoted")
+
+
+def _by_label(subset: Subset, runs: Sequence[ReportedRun]) -> Iterator[Block]:
+    f1 = {
+        run.name: {str(s.by["label"]): s for s in _select(run, subset, "f1", "label")}
+        for run in runs
+    }
+    if any(f1.values()):
+        figure = charts.dots({name: own for name, own in f1.items() if own}, "F1 ↑", [-0.03, 1.03])
+        yield Charts([Chart(f"{subset.title}: F1 of each label", figure, is_wide=True)])
+    for key, metrics in (("label", "f1 sensitivity specificity"), ("dimension", "judge_score")):
+        yield pivot(
+            f"{subset.title} by {key}",
+            ["model", key],
+            (
+                ([run.name, score.by[key]], heading(score), score)
+                for run in runs
+                for score in _select(run, subset, metrics, key)
+            ),
+        )
+
+
+def _viewer(run: ReportedRun, media: Media) -> Viewer:
+    items = store.read_items(run.folder).query("control.isna()")
+    titles = {subset.name: subset.title for subset in _info(run).subsets}
+    rows: list[dict[Any, Any]] = items.astype(object).where(items.notna(), None).to_dict("records")
+    rows.sort(key=lambda row: seed_for(0, row["subset"], row["id"]))
+    exhibits = [_exhibit(run, row, titles[row["subset"]], media) for row in rows]
+    shown = media.fitting(sorted(exhibits, key=lambda exhibit: exhibit.picture is None))
+    about = sample_note(shown, len(exhibits), "items", media)
+    return Viewer("Items", ["subset", "outcome", "the two readers"], shown, about)
+
+
+def _exhibit(run: ReportedRun, row: dict[str, Any], subset: str, media: Media) -> Exhibit:
+    picture = None
+    # Only the name is trusted, so that a run folder from elsewhere cannot pull in other files.
+    file = run.folder.path / store.PICTURES / Path(row["picture"] or "").name
+    if file.is_file():
+        picture = media.picture(str(run.folder.path), file.read_bytes())
+    if row["right"] is None:
+        outcome = "open answer"
+    else:
+        outcome = "right" if row["right"] else "unparsed" if row["choice"] is None else "wrong"
+    turns = list(zip(row["questions"], row["answers"], row["replies"], strict=True))
+    exchanges = [
+        Exchange(f"turn {number}", question, reply, [answer], _reading(row), row["right"])
+        for number, (question, answer, reply) in enumerate(turns, 1)
+    ]
+    verdict = json.loads(row["verdict"] or "{}")
+    return Exhibit(
+        title=f"{row['id']} · {subset}",
+        facets=[subset, outcome, "differ" if row["readers_differ"] else "agree"],
+        exchanges=exchanges,
+        picture=picture,
+        facts=[
+            f"Judge, {name}: {v['score']:g} of 10. {v['explanation']}"
+            for name, v in verdict.items()
+        ],
+    )
+
+
+def _reading(row: dict[str, Any]) -> str:
+    if row["rule"] is None:
+        return ""
+    text = f"Read as {_listed(row['choice'])} by the rule “{row['rule']}”."
+    if row["readers_differ"]:
+        strict, official = _listed(row["strict_choice"]), _listed(row["official_choice"])
+        text += f" The strict reader reads {strict}, and the official one {official}."
+    return text
+
+
+def _listed(choice: "pd.Series[str] | None") -> str:
+    return "nothing" if choice is None else ", ".join(choice) or "no label"

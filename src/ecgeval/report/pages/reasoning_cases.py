@@ -1,0 +1,116 @@
+"""The viewer of reasoning cases, with the true and the chosen evidence marked on the ECG."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from ecgeval.benchmarks.reasoning import store
+from ecgeval.benchmarks.reasoning.cases import CRITERION, DECISION, FINDING, OPENING, Step
+from ecgeval.benchmarks.reasoning.marking import JUDGED
+from ecgeval.benchmarks.reasoning.selection import in_even_order
+from ecgeval.benchmarks.reasoning.store import Entry
+from ecgeval.exam.replies.ranges import range_of
+from ecgeval.paper.geometry import Geometry, Points
+from ecgeval.report.blocks import Exchange, Exhibit, Viewer
+from ecgeval.report.glossary import in_words
+from ecgeval.report.media import Media, sample_note
+from ecgeval.report.runs import ReportedRun
+
+STAGE_NAMES = {
+    OPENING: "opening",
+    CRITERION: "criterion",
+    FINDING: "finding",
+    "lead_grounding": "lead",
+    "wave_grounding": "wave",
+    "measurement_grounding": "measurement",
+    DECISION: "decision",
+}
+
+
+def first_errors(items: pd.DataFrame) -> "pd.Series[str]":
+    """By case: the stage at which its chain first breaks, or `completed`."""
+    wrong = items[(items["loop"] > 0) & ~items["right"]].groupby("case")["stage"].first()
+    return wrong.map(STAGE_NAMES).reindex(items["case"].unique()).fillna("completed")
+
+
+def case_viewer(run: ReportedRun, items: pd.DataFrame, media: Media) -> Viewer:
+    outcomes = first_errors(items).to_dict()
+    rows: dict[str, list[dict[Any, Any]]] = {}
+    for row in items[["case", "reply", "choice", "rule", "right", "reason"]].to_dict("records"):
+        rows.setdefault(row["case"], []).append(row)
+    entries = {
+        each.case.id: each for each in store.read_entries(run.folder) if each.case.id in rows
+    }
+    cases = in_even_order(
+        [each.case for each in entries.values()], run.folder.record.settings.get("seed", 0)
+    )
+    exhibits = [
+        _exhibit(run, entries[case.id], rows[case.id], outcomes[case.id], media) for case in cases
+    ]
+    shown = media.fitting(sorted(exhibits, key=lambda exhibit: exhibit.picture is None))
+    return Viewer(
+        "Cases",
+        ["diagnosis", "right answer", "first error", "replies"],
+        shown,
+        f"{sample_note(shown, len(exhibits), 'cases', media)} After each question the model was "
+        "told the right answer. Choose a lead or wave question to see it marked.",
+    )
+
+
+def _exhibit(
+    run: ReportedRun, entry: Entry, rows: Sequence[dict[str, Any]], outcome: str, media: Media
+) -> Exhibit:
+    case, picture, geometry = entry.case, None, None
+    if media.with_ecgs and (kept := store.read_picture(run.folder, entry)):
+        picture = media.picture(str(run.folder.path), kept[0], (kept[1].width, kept[1].height))
+        geometry = kept[1] if picture else None
+    is_unparsed = any(row["choice"] is None and row["rule"] != JUDGED for row in rows)
+    return Exhibit(
+        title=f"{case.id} · {in_words(case.diagnosis)} · ECG {case.metadata.ecg_id}",
+        facets=[
+            in_words(case.diagnosis),
+            case.steps[0].answer[0],
+            outcome,
+            "some unparsed" if is_unparsed else "all read",
+        ],
+        exchanges=[_exchange(*pair, geometry) for pair in zip(case.steps, rows, strict=True)],
+        picture=picture,
+    )
+
+
+def _exchange(step: Step, row: dict[str, Any], geometry: Geometry | None) -> Exchange:
+    choice = [] if row["choice"] is None else list(row["choice"])
+    if row["rule"] == JUDGED:
+        reading = f"Marked by the judge: {row['reason']}"
+    else:
+        reading = f"Read by the rule “{row['rule']}”" if choice else f"Unparsed ({row['rule']})"
+    return Exchange(
+        label=f"loop {step.loop} · " * (step.loop > 0) + STAGE_NAMES[step.stage],
+        question=step.asked.question,
+        options=step.asked.options,
+        answer=step.answer,
+        reply=row["reply"],
+        choice=choice,
+        reading=reading,
+        is_right=bool(row["right"]),
+        true_marks=_path(_places(step, step.answer, geometry)) if geometry else "",
+        chosen_marks=_path(_places(step, choice, geometry)) if geometry else "",
+    )
+
+
+def _places(step: Step, options: Sequence[str], geometry: Geometry) -> list[Points]:
+    if step.stage == "lead_grounding":
+        leads = {option.removeprefix("Lead ") for option in options}
+        return [geometry.corners(panel) for panel in geometry.panels if panel.lead in leads]
+    spans = map(range_of, options) if step.stage == "wave_grounding" else ()
+    return [
+        corners
+        for span in spans
+        if span and span.dimension == "time"
+        for corners in geometry.spans(None, span.low * span.scale, span.high * span.scale)
+    ]
+
+
+def _path(places: Iterable[Points]) -> str:
+    return "".join(f"M{' '.join(f'{x:.0f},{y:.0f}' for x, y in corners)}Z" for corners in places)

@@ -1,0 +1,98 @@
+"""A finished run, under the name that it has in one report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ecgeval.report.blocks import Block, Bullets, Folded, Row, Table
+from ecgeval.results.run_folder import RunFolder
+from ecgeval.results.scores import Score, Scores
+from ecgeval.support.text import counted
+
+_FAILURES_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class ReportedRun:
+    name: str
+    folder: RunFolder
+    scores: Scores
+
+    def score(self, metric: str, **by: str | int) -> Score | None:
+        return self._by_key.get((metric, frozenset(by.items())))
+
+    def select(self, metrics: str, keys: str = "", **by: str | int) -> list[Score]:
+        """The scores of these metrics that have `by` and, beyond it, exactly these other keys."""
+        names, wanted = metrics.split(), {*keys.split(), *by}
+        return [
+            score
+            for score in self.scores.scores
+            if score.metric in names
+            and score.by.keys() == wanted
+            and by.items() <= score.by.items()
+        ]
+
+    def flags(self) -> Iterator[str]:
+        """What must be known before this run is ranked."""
+        counts, record = self.scores.counts, self.folder.record
+        if seen := record.info.get("seen_in_training"):
+            yield f"trained on {', '.join(seen)}"
+        if gaps := [f"{counts[gap]:,} {gap}" for gap in ("failed", "missing") if counts.get(gap)]:
+            yield f"incomplete: {', '.join(gaps)}"
+        if (shard := record.settings.get("shard", "1/1")) != "1/1":
+            yield f"incomplete: shard {shard}"
+
+    def provenance(self) -> Block:
+        """Its notes, failures, counts and settings."""
+        record, failures = self.folder.record, self.scores.failures
+        named = [f"{failure.id} failed: {failure.cause}" for failure in failures[:_FAILURES_SHOWN]]
+        if rest := len(failures) - len(named):
+            named.append(f"scores.json names {counted(rest, 'more failure')}.")
+        facts = {
+            "created": record.created,
+            **self.scores.counts,
+            **record.settings,
+            **record.versions,
+        }
+        rows = [Row([key, value]) for key, value in _flat(facts) if not key.startswith("scales.")]
+        return Folded(
+            f"{record.benchmark}: {self.name}",
+            [Bullets([*self.scores.notes, *named]), Table("Settings", ["name", "value"], rows)],
+        )
+
+    @cached_property
+    def _by_key(self) -> dict[tuple[str, frozenset[tuple[str, str | int]]], Score]:
+        return {(score.metric, frozenset(score.by.items())): score for score in self.scores.scores}
+
+
+def open_runs(paths: Sequence[Path]) -> list[ReportedRun]:
+    """Each is named after its model, and after its folder too where that is not enough."""
+    folders = [RunFolder.open(path) for path in {path.resolve(): path for path in paths}.values()]
+    names = [_model_name(folder) for folder in folders]
+    for detail in (lambda path: path.resolve().name, str):
+        keys = [
+            (folder.record.benchmark, name) for folder, name in zip(folders, names, strict=True)
+        ]
+        names = [
+            f"{_model_name(folder)} ({detail(folder.path)})" if Counter(keys)[key] > 1 else key[1]
+            for folder, key in zip(folders, keys, strict=True)
+        ]
+    return [
+        ReportedRun(name, folder, folder.read_scores())
+        for name, folder in zip(names, folders, strict=True)
+    ]
+
+
+def _model_name(folder: RunFolder) -> str:
+    model = folder.record.settings.get("model")
+    return str(model["name"]) if isinstance(model, dict) else folder.path.resolve().name
+
+
+def _flat(facts: dict[str, object], within: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in facts.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{within}{key}.")
+        elif value not in (None, []):
+            yield f"{within}{key}", str(value)

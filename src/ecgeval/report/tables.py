@@ -1,0 +1,129 @@
+"""Tables of scores: laying them out, and writing them as CSV and LaTeX."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import pandas as pd
+
+from ecgeval.report.blocks import Cell, Row, Table
+from ecgeval.report.glossary import Metric, metric_named
+from ecgeval.results.scores import Score
+from ecgeval.support.tables import csv_text
+
+#: The labels of a row, the heading of a column, and the score where they meet.
+Entry: TypeAlias = tuple[Sequence[object], str, Score]
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "²": "$^2$",
+    "°": r"$^\circ$",
+    "·": r"$\cdot$",
+    "\n": " ",
+    "\r": " ",
+}
+
+
+def pivot(title: str, labels: Sequence[str], entries: Iterable[Entry], about: str = "") -> Table:
+    """Rows and columns in the order in which they first occur."""
+    cells: dict[tuple[str, ...], dict[str, Score]] = {}
+    columns: dict[str, None] = {}
+    for row, column, score in entries:
+        cells.setdefault(tuple(map(str, row)), {})[column] = score
+        columns[column] = None
+    rows = [Row([*row, *map(scores.get, columns)]) for row, scores in cells.items()]
+    return Table(title, [*labels, *columns], rows, about)
+
+
+def heading(score: Score) -> str:
+    return metric_named(score.metric).heading
+
+
+def bare(metric: str, value: float | None) -> Score | None:
+    """A figure with no interval, such as chance or a quoted one."""
+    return None if value is None else Score(metric=metric, value=value, low=None, high=None, n=0)
+
+
+def chance_of(score: Cell) -> Score | None:
+    return bare(score.metric, score.chance) if isinstance(score, Score) else None
+
+
+def metrics_in(table: Table) -> list[Metric]:
+    scores = (cell for row in table.rows for cell in row.cells if isinstance(cell, Score))
+    return list(dict.fromkeys(metric_named(score.metric) for score in scores))
+
+
+def written(score: Score) -> tuple[str, str]:
+    """The value, and its interval."""
+    metric = metric_named(score.metric)
+    if score.low is None or score.high is None:
+        return metric.written(score.value), ""
+    return metric.written(
+        score.value
+    ), f"{metric.written(score.low)} to {metric.written(score.high)}"
+
+
+def as_csv(table: Table) -> str:
+    """In the units that the page shows, unrounded, with columns for each interval and count."""
+    columns: list[tuple[str, list[object]]] = []
+    for index, title in enumerate(table.headings):
+        cells = [row.cells[index] for row in table.rows]
+        name = title.rstrip(" ↑↓")
+        if any(isinstance(cell, Score) for cell in cells):
+            parts = zip(*map(_numbers, cells), strict=True)
+            names = (name, f"{name} low", f"{name} high", f"{name} n")
+            columns += zip(names, map(list, parts), strict=True)
+        else:
+            columns.append((name, list(cells)))
+    if any(_remarks(row) for row in table.rows):
+        columns.append(("flags", [_remarks(row) for row in table.rows]))
+    frame = pd.DataFrame({index: cells for index, (_, cells) in enumerate(columns)}, dtype=object)
+    return csv_text(frame.set_axis([name for name, _ in columns], axis="columns"))
+
+
+def as_latex(table: Table) -> str:
+    """A `tabular` for the booktabs package."""
+    is_figure = [
+        any(isinstance(row.cells[index], Score) for row in table.rows)
+        for index in range(len(table.headings))
+    ]
+    rows = [[_plain(cell) for cell in row.cells] for row in table.rows]
+    for cells, row in zip(rows, table.rows, strict=True):
+        cells[0] += f" ({_remarks(row)})" if _remarks(row) else ""
+    head, *body = (" & ".join(map(_latex, cells)) + r" \\" for cells in [table.headings, *rows])
+    alignment = "".join("r" if figure else "l" for figure in is_figure)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _remarks(row: Row) -> str:
+    return "; ".join([*["quoted"] * (row.kind == "quoted"), *row.flags])
+
+
+def _numbers(cell: Cell) -> tuple[object, ...]:
+    if not isinstance(cell, Score):
+        return cell, None, None, None
+    metric = metric_named(cell.metric)
+    figures = (cell.value, cell.low, cell.high)
+    return *(None if x is None else round(metric.scaled(x), 10) for x in figures), cell.n or None
+
+
+def _plain(cell: Cell) -> str:
+    if not isinstance(cell, Score):
+        return cell or ""
+    value, interval = written(cell)
+    return f"{value} ({interval})" if interval else value
+
+
+def _latex(text: str) -> str:
+    return re.sub("(?s).", lambda match: _LATEX.get(match[0], match[0]), text)
