@@ -20,6 +20,7 @@ _COMPARED_SAMPLES = 80
 _LARGEST_SHIFT = 16
 _CANDIDATE_BEATS = 48
 _ALIKE = 0.85
+_SHORTEST_ECTOPIC_S = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +92,13 @@ def to_samples(seconds: Floats) -> Ints:
 def find_beats(traces: Traces, delineation: Delineation) -> tuple[Beats, Traces]:
     """The beats, and the traces with their baseline wander removed."""
     qrs = spans_of(delineation, "QRS")
-    p, t = _p_before(qrs, spans_of(delineation, "P")), _t_after(qrs, spans_of(delineation, "T"))
+    p_waves = spans_of(delineation, "P")
+    shifts, likeness = _compare(traces.signal, qrs, ~np.isnan(_p_before(qrs, p_waves)[:, 0]))
+    # What is unlike the other beats and too brief to be a ventricular one is an artefact.
+    is_beat = (likeness >= _ALIKE) | (qrs[:, 1] - qrs[:, 0] >= _SHORTEST_ECTOPIC_S)
+    qrs, shifts, likeness = qrs[is_beat], shifts[is_beat], likeness[is_beat]
+    p, t = _p_before(qrs, p_waves), _t_after(qrs, spans_of(delineation, "T"))
     onsets = to_samples(qrs[:, 0])
-    shifts, likeness = _compare(traces.signal, qrs, ~np.isnan(p[:, 0]))
     usual = likeness >= _ALIKE
     shifts = np.where(usual, shifts - round(median(shifts[usual] * 1.0)) if usual.any() else 0, 0)
     aligned = onsets + shifts
@@ -129,7 +134,9 @@ def _compare(signal: Floats, qrs: Floats, has_p: Flags) -> tuple[Ints, Floats]:
     onsets = to_samples(qrs[:, 0])
     centres = to_samples(qrs.mean(axis=1))
     reach = _COMPARED_SAMPLES // 2 + _LARGEST_SHIFT
-    stretches = windows(signal, centres - reach, 2 * reach)
+    # The record's ends are held level, so that a beat near one can still be compared.
+    stretches = windows(np.pad(signal, ((0, 0), (reach, reach)), "edge"), centres, 2 * reach)
+    whole = ~np.isnan(stretches).any(axis=-1)
     stretches = np.nan_to_num(stretches - stretches.mean(axis=-1, keepdims=True))
     # Each lead counts alike, so that one with a large artefact cannot decide alone.
     stretches /= np.maximum(median_along(stretches.std(axis=-1)), 0.1)[:, None]
@@ -142,7 +149,7 @@ def _compare(signal: Floats, qrs: Floats, has_p: Flags) -> tuple[Ints, Floats]:
     best = products.argmax(axis=1)
     at_best = best[:, None, None] + np.arange(_COMPARED_SAMPLES)
     matched = _detrended(np.take_along_axis(stretches, at_best, -1))
-    energy = (matched**2).sum(axis=(1, 2)) + (template**2).sum()
+    energy = (matched**2).sum(axis=(1, 2)) + whole @ (template**2).sum(axis=1)
     likeness = 2 * products.max(axis=1) / np.maximum(energy, 1e-9)
     return centres + best - _LARGEST_SHIFT - (centres - onsets)[model] - onsets, likeness
 

@@ -156,13 +156,15 @@ def _record_values(
 ) -> dict[str, float]:
     rr_ms = beats.rr_ms[beats.rr_ms > 0]
     mean_rr_ms = rr_ms.mean() if len(rr_ms) else math.nan
+    pr_ms = beats.pr_ms[on_time & (beats.pr_ms > 0)]
     early = rhythm.clearest_early_beat()
     values = {
         **_from_rr(np.array(mean_rr_ms), np.array(median(beats.qt_ms[on_time]))),
         **voltages(shapes),
         "atrial_rate_bpm": rhythm.atrial_rate_bpm,
         "p_ms": median(beats.p_ms[on_time]),
-        "pr_ms": median(beats.pr_ms[on_time]),
+        # A U wave or noise can only pull P's start earlier, so the median runs long.
+        "pr_ms": np.quantile(pr_ms, 0.25) if len(pr_ms) else math.nan,
         "qrs_ms": median(beats.qrs_ms[on_time]),
         "premature_qrs_ms": math.nan if early is None else beats.qrs_ms[early],
     }

@@ -15,6 +15,7 @@ EARLY, EARLY_IF_UNUSUAL = 0.8, 0.96
 _EARLY_STEP = 0.05
 _NEIGHBOURS = 8
 _ON_TIME = 0.12
+_NARROWLY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,8 @@ def read_rhythm(beats: Beats, delineation: Delineation, duration_s: float) -> Rh
     pp_ms = np.diff(p_waves[:, 0]) * 1000
     cycle_ms = _atrial_cycle(pp_ms) if fibrillation < 0 else math.nan
     widening = _widening(beats)
-    earliness = _earliness(beats, widening, fibrillation > 0, pp_ms, cycle_ms)
+    flutters = (delineation.fibrillation or 0) > 0.5 and with_p < 0.5
+    earliness = _earliness(beats, widening, fibrillation > 0 or flutters, pp_ms, cycle_ms)
     return Rhythm(
         fibrillation=fibrillation,
         dissociation=_dissociation(beats, earliness > 0, pp_ms, cycle_ms),
@@ -94,7 +96,7 @@ def _irregularity(beats: Beats) -> float:
     rr_ms = rr_ms[~np.isnan(rr_ms)]
     if len(rr_ms) < 3:
         rr_ms = beats.rr_ms[~np.isnan(beats.rr_ms)]
-    lags = [lag for lag in (1, 2, 3) if len(rr_ms) >= 3 * lag]
+    lags = [lag for lag in (1, 2, 3) if len(rr_ms) >= 4 * lag - 1]
     changes = [median(np.abs(np.log(rr_ms[lag:] / rr_ms[:-lag]))) for lag in lags]
     return min(changes, default=math.nan)
 
@@ -103,7 +105,10 @@ def _fibrillation(beats: Beats, with_p: float, probability: float | None) -> flo
     irregularity = _irregularity(beats)
     if probability is None or math.isnan(irregularity + with_p):
         return math.nan
-    return min((probability - 0.5) / 0.15, (0.6 - with_p) / 0.15, (irregularity - 0.03) / 0.015)
+    # Behind a complete block the beats are slow and even, so the atria must decide alone.
+    blocked = min((median(beats.rr_ms) - 1100) / 50, (probability - 0.7) / 0.1)
+    uneven = max((irregularity - 0.03) / 0.015, blocked)
+    return min((probability - 0.2) / 0.15, (0.7 - with_p) / 0.15, uneven)
 
 
 def _atrial_cycle(pp_ms: Floats) -> float:
@@ -124,8 +129,9 @@ def _steadiness(pp_ms: Floats, cycle_ms: float) -> float:
 def _widening(beats: Beats) -> Floats:
     extra_ms = beats.qrs_ms - median(beats.qrs_ms[beats.usual])
     unlike = (0.85 - beats.likeness) / 0.1
-    wide = np.maximum((extra_ms - 12) / 8, (beats.qrs_ms - 120) / 8)
-    return np.asarray(np.minimum(unlike, wide))
+    # Where shape and width disagree, as beside a bundle branch block, shape decides, narrowly.
+    wide = np.maximum((extra_ms - 12) / 8, np.minimum((beats.qrs_ms - 120) / 8, _NARROWLY))
+    return np.asarray(np.minimum(wide, np.maximum(unlike, np.minimum(wide - 3, -_NARROWLY))))
 
 
 def _earliness(
@@ -142,8 +148,8 @@ def _earliness(
     if_unusual = np.minimum((EARLY_IF_UNUSUAL - coupling_ms / usual_ms) / _EARLY_STEP, widening)
     if fibrillating:
         return np.asarray(if_unusual)
-    previous_ms = _previous(rr_ms)
-    expected_ms = np.fmin(previous_ms, 1.1 * usual_ms)
+    # Both must be undercut: the usual RR alone would catch sinus arrhythmia.
+    expected_ms = np.fmin(_previous(rr_ms), usual_ms)
     by_timing = (EARLY - rr_ms / expected_ms) / _EARLY_STEP
     if len(pp_ms) > len(beats) - 1 and _steadiness(pp_ms, cycle_ms) > 0.85:
         # Under steady P waves that outnumber the beats, a short RR is only the end of a block.
@@ -178,7 +184,8 @@ def _blocked(
     near_early_beat = early[before] | early[before + 1]
     # Its QRS may lie past the end of the record.
     too_late = (before == len(beats) - 1) & (starts > duration_s - PR_RANGE_S[1] - 0.2)
-    gaps = np.diff(starts, prepend=np.nan, append=np.nan) * 1000 / cycle_ms
-    on_time = np.fmin(gaps[:-1], gaps[1:]) > 0.75
+    others = np.concatenate([[-np.inf], starts[conducted], [np.inf]])
+    after = np.searchsorted(others, starts)
+    on_time = np.minimum(starts - others[after - 1], others[after] - starts) > 0.7 * cycle_ms / 1000
     across_gap = np.append(np.isnan(beats.rr_ms), False)[before + 1]
     return np.asarray(~conducted & ~near_early_beat & ~too_late & on_time & ~across_gap)

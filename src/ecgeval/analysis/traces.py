@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ecgeval.analysis.arrays import Floats
+from ecgeval.analysis.arrays import Flags, Floats
 from ecgeval.ecg.leads import STANDARD_LEADS
 from ecgeval.ecg.value import Ecg
 
@@ -13,6 +13,7 @@ MS_PER_SAMPLE = 1000 / RATE
 
 _FLAT_MV = 0.02
 _IMPLAUSIBLE_MV = 50
+_LONGEST_BRIDGE_S = 0.01
 _MAINS_HZ = (50, 60, 100, 120)
 _HUM_WIDTH_HZ = 0.6
 _HUM_ABOVE_NEIGHBOURS = 4
@@ -35,15 +36,15 @@ class Traces:
 def prepare(ecg: Ecg) -> Traces:
     """Resample, remove hum, and blank what is missing, flat or far too large for an ECG."""
     leads = tuple(dict.fromkeys(STANDARD_LEADS + ecg.leads))
-    whole = ecg.resampled(RATE).signal
+    filled = ecg.filled()
+    whole = filled.resampled(RATE).signal
     cleaned = _without_hum(whole, below_hz=ecg.rate / 2)
     present = np.isfinite(ecg.signal)
     if not present.all():
-        nearest = np.minimum(np.arange(whole.shape[1]) * ecg.rate / RATE, present.shape[1] - 1)
-        cleaned = np.where(present[:, nearest.round().astype(int)], cleaned, np.nan)
+        cleaned = np.where(_long_gaps(present, ecg.rate, whole.shape[1]), np.nan, cleaned)
     signal = np.full((len(leads), whole.shape[1]), np.nan, dtype=np.float32)
     unusable = {lead: "missing" for lead in leads if lead not in ecg.leads}
-    swings = np.ptp(ecg.filled().signal, axis=1)
+    swings = np.ptp(filled.signal, axis=1)
     for row, lead in enumerate(ecg.leads):
         if not present[row].any():
             unusable[lead] = "missing"
@@ -54,6 +55,15 @@ def prepare(ecg: Ecg) -> Traces:
         else:
             signal[leads.index(lead)] = cleaned[row]
     return Traces(signal, leads, unusable)
+
+
+def _long_gaps(present: Flags, rate: float, samples: int) -> Flags:
+    """At `RATE`: where samples are missing for too long to be bridged."""
+    from scipy.ndimage import binary_opening
+
+    gaps = binary_opening(~present, np.ones((1, int(_LONGEST_BRIDGE_S * rate) + 1), dtype=bool))
+    nearest = np.minimum(np.arange(samples) * rate / RATE, present.shape[1] - 1)
+    return np.asarray(gaps[:, nearest.round().astype(int)])
 
 
 def _without_hum(signal: Floats, below_hz: float) -> Floats:

@@ -27,6 +27,15 @@ _FORMULAS: dict[str, tuple[tuple[str, ...], Callable[..., float]]] = {
     "sokolow": (("s_v1_mv", "r_v5v6_mv"), lambda s, r: s + r),
     "cornell": (("s_v3_mv", "r_avl_mv", "qrs_ms"), lambda s, r, ms: (s + r) * ms / 1000),
 }
+#: The number that explains a finding, by the first word of its name. Others show the QRS pattern.
+_SHOWN = {
+    "ste": ("J", "j_mv", "+z.2f"),
+    "std": ("J", "j_mv", "+z.2f"),
+    "twi": ("T", "t_mv", "+z.2f"),
+    "lv": ("T", "t_mv", "+z.2f"),
+    "slurred": ("S", "s_ms", ".0f"),
+    "rpeak": ("peak at", "r_peak_ms", ".0f"),
+}
 _BLOCK_LEADS = ("V1", "I", "V6")
 
 
@@ -34,7 +43,8 @@ def contour_findings(record: Measured) -> Iterator[Finding]:
     for name, (quantities, formula) in _FORMULAS.items():
         yield by_formula(name, quantities, formula, record)
     for name, rule in LEAD_RULES.items():
-        yield decide_by_leads(name, rule(_in_leads(record, CRITERIA[name].leads)), record)
+        shapes = _in_leads(record, CRITERIA[name].leads)
+        yield decide_by_leads(name, rule(shapes), _describe(name, shapes), record)
     yield _bundle_block("lbbb", _left_block, record)
     yield _bundle_block("rbbb", _right_block, record)
 
@@ -48,6 +58,18 @@ def by_formula(
     reason = ", ".join(QUANTITIES[each].describe(record.values[each]) for each in quantities)
     span = typical_span(CRITERIA[name], record)
     return decide(name, value, reason, span=span, beat=record.typical)
+
+
+def _describe(name: str, shapes: Shapes) -> str:
+    """What a reader would check the finding by, lead by lead."""
+    label, field, digits = _SHOWN.get(name.partition("_")[0], ("QRS", "", ""))
+    if field:
+        unit = "ms" if field.endswith("ms") else "mV"
+        values = (
+            "?" if math.isnan(v) else f"{v:{digits}}" for v in getattr(shapes, field).tolist()
+        )
+        return f"{label} {', '.join(values)} {unit}"
+    return f"{label} " + ", ".join(shapes.pattern(lead) or "?" for lead in range(len(shapes.q_mv)))
 
 
 def _in_leads(record: Measured, leads: tuple[str, ...]) -> Shapes:

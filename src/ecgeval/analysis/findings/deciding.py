@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ecgeval.analysis.arrays import Floats
-from ecgeval.analysis.criteria import CRITERIA, SCORE, Criterion
+from ecgeval.analysis.criteria import CRITERIA, Criterion
 from ecgeval.analysis.finding import Finding, Span
 from ecgeval.analysis.measurements import Measured, why_unusable
 
@@ -44,7 +44,7 @@ def decide(
     return Finding(name, margin > 0, reason, value, margin, leads, lead_margins or {}, span, beat)
 
 
-def decide_by_leads(name: str, values: Floats, record: Measured) -> Finding:
+def decide_by_leads(name: str, values: Floats, detail: str, record: Measured) -> Finding:
     """From a value for each candidate lead. An unmeasured one matters only if it could decide."""
     criterion = CRITERIA[name]
     by_lead = {
@@ -61,11 +61,8 @@ def decide_by_leads(name: str, values: Floats, record: Measured) -> Finding:
     # Absence is only as clear as it would be if every unmeasured lead showed the finding.
     rank = criterion.needed - (0 if len(showing) >= criterion.needed else unknown)
     value = sorted(by_lead.values(), reverse=True)[rank - 1]
-    if criterion.unit == SCORE:
-        seen = f"in {', '.join(showing)}" if showing else f"in none of {', '.join(by_lead)}"
-        reason = f"only {seen}" if 0 < len(showing) < criterion.needed else seen
-    else:
-        reason = ", ".join(f"{lead} {own:.2f}" for lead, own in by_lead.items()) + " mV"
+    seen = f"in {', '.join(showing)}" if showing else f"in none of {', '.join(by_lead)}"
+    reason = f"{'only ' * (0 < len(showing) < criterion.needed)}{seen}; {detail}"
     span = typical_span(criterion, record)
     return decide(name, value, reason, span=span, beat=record.typical, lead_margins=margins)
 

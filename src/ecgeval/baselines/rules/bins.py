@@ -9,8 +9,8 @@ from ecgeval.ecg.leads import standard_name
 from ecgeval.exam.replies.ranges import Range, range_of
 
 _OF_THE_RECORD = ("heart_rate_bpm", "atrial_rate_bpm")
-#: Published spans are rounded to this, in ms.
-_ROUNDING_MS = 10
+# The authors' QRS spans nearly all leads and ours the median lead. Measured on PTB-XL folds 1 to 8.
+_PUBLISHED_QRS_IS_LONGER_MS = 8
 
 
 def answer(dialogue: Dialogue) -> str | None:
@@ -63,17 +63,16 @@ def _measure(quantity: str, analysis: Analysis, position: Position) -> float | N
     ours = analysis.measure(quantity, beat)
     if quantity == "r_v5v6_mv" and (lead := _lead_named(position)):
         ours = known(beats.shapes.up_mv[beat, analysis.leads.index(lead)])
+    whole = analysis.measure(quantity)
     if position.is_published and quantity == "pr_ms":
-        return _within_rounding(ours, 1000 * (beats.qrs[beat, 0] - start_s))
+        # The shown start of P is rounded to 10 ms, so it is blended with our own interval.
+        shown_ms = 1000 * float(beats.qrs[beat, 0] - start_s)
+        return (shown_ms + (whole or shown_ms)) / 2
     if position.is_published and quantity.endswith("qrs_ms"):
-        return _within_rounding(ours, 1000 * (end_s - start_s))
-    return analysis.measure(quantity) if ours is None else ours
-
-
-def _within_rounding(ours_ms: float | None, shown_ms: float) -> float:
-    """The boundaries that were shown, with our own measure deciding what their rounding hides."""
-    leeway = _ROUNDING_MS / 10
-    return shown_ms if ours_ms is None else min(max(ours_ms, shown_ms - leeway), shown_ms + leeway)
+        # The shown width falls on the edge between two bins; our own says on which side.
+        shown_ms = 1000 * (end_s - start_s)
+        return shown_ms + (1 if beats.qrs_ms[beat] + _PUBLISHED_QRS_IS_LONGER_MS > shown_ms else -1)
+    return whole if ours is None else ours
 
 
 def _lead_named(position: Position) -> str | None:

@@ -14,7 +14,7 @@ _BY_TERRITORY = {
     "twi": r"inverted T",
 }
 #: Patterns that the right option holds, however the rest of it is worded.
-_KEY_WORDS = {
+KEY_WORDS = {
     "conduct_1to1": ("1:1",),
     "pr_long": ("(?i)prolong", r"\bPR\b"),
     "dropped_beat": ("dropped beat",),
@@ -69,7 +69,7 @@ def answer(dialogue: Dialogue) -> str | None:
     wants_lack = node.no is True
 
     def fit(option: str) -> tuple[int, bool, int]:
-        matches = sum(bool(re.search(pattern, option)) for pattern in _KEY_WORDS[node.finding])
+        matches = sum(bool(re.search(pattern, option)) for pattern in KEY_WORDS[node.finding])
         # A look-alike adds a qualifier, such as "progressive", so the plainest match wins.
         return matches, bool(_LACK.search(option)) == wants_lack, -len(option)
 

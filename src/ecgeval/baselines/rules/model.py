@@ -6,7 +6,7 @@ from collections import OrderedDict
 
 from ecgeval.analysis.analyze import analyser_version, analyze
 from ecgeval.analysis.result import Analysis
-from ecgeval.baselines.rules import bins, criterion, leads, pauses, verdicts, waves
+from ecgeval.baselines.rules import bins, criterion, leads, pauses, picture_tasks, verdicts, waves
 from ecgeval.baselines.rules.dialogue import Answerer, Dialogue
 from ecgeval.chat.protocol import Conversation, Takes
 from ecgeval.ecg.value import Ecg
@@ -30,7 +30,7 @@ class RulesModel:
     """Answers by measuring: it shows what a careful reader of the signal can score."""
 
     takes: Takes = "signal"
-    trained_on = ("ludb",)
+    trained_on = ("ludb", "ptbxl")
 
     def __init__(self) -> None:
         self._analyses: OrderedDict[bytes, Analysis] = OrderedDict()
@@ -43,6 +43,8 @@ class RulesModel:
     def reply(self, conversation: Conversation) -> str:
         signal = conversation.signal
         dialogue = Dialogue.of(conversation, None if signal is None else self._analysis_of(signal))
+        if reply := picture_tasks.answer(conversation.turns[-1].text, dialogue.analysis):
+            return reply
         for answer in ANSWERERS:
             if (reply := answer(dialogue)) is not None:
                 return reply

@@ -1,0 +1,137 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ecgeval
+from ecgeval.analysis.trees import TREES
+from tests.analysis.known_waves import simulated
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+TOLERANCES = {"heart_rate_bpm": 1, "pr_ms": 12, "qrs_ms": 14, "qt_ms": 25, "axis_deg": 12}
+
+
+def verdicts(ecg):
+    return ecgeval.analyze(ecg).to_dict()["diagnoses"]
+
+
+@pytest.mark.parametrize("rate", [100, 257, 500, 1000])
+def test_measurements_match_the_truth_at_any_rate(rate):
+    simulation = simulated(rate=rate)
+    measured = ecgeval.analyze(simulation.ecg).measurements
+    for name, tolerance in TOLERANCES.items():
+        assert measured[name] == pytest.approx(simulation.truth.measurements[name], abs=tolerance)
+    assert measured["qtc_ms"] == pytest.approx(
+        measured["qt_ms"] / (measured["rr_ms"] / 1000) ** 0.5
+    )
+
+
+def test_nearly_every_simulated_diagnosis_is_found_from_the_signal_alone():
+    missed = [name for name in TREES if not verdicts(simulated(name).ecg)[name]]
+    assert len(missed) <= 1, missed
+
+
+def test_in_fibrillation_there_is_no_pr_interval():
+    analysis = ecgeval.analyze(simulated("atrial_fibrillation").ecg)
+    assert analysis.measurements["pr_ms"] is None
+    assert "fibrillate" in analysis.findings["pr_long"].reason
+    assert analysis.diagnoses["premature_atrial_complex"].present is False
+
+
+def test_arrays_have_a_row_for_each_beat_and_a_column_for_each_lead():
+    analysis = ecgeval.analyze(simulated().ecg)
+    assert analysis.beats.shapes.r_mv.shape == (len(analysis.beats), 12)
+    assert analysis.median_beat.signal.shape == (12, 600)
+    assert analysis.measure("r_v5v6_mv", 3) == pytest.approx(
+        analysis.measure("r_v5v6_mv"), rel=0.15
+    )
+    with pytest.raises(ecgeval.EcgevalError, match="Did you mean 'pr_ms'"):
+        analysis.measure("pr_m")
+
+
+@pytest.mark.parametrize(
+    "nuisance",
+    [
+        lambda t, rng: 0.5 * np.sin(2 * np.pi * 0.23 * t) + 2,
+        lambda t, rng: 0.15 * np.sin(2 * np.pi * 50.03 * t),
+        lambda t, rng: rng.normal(0, 0.02, (12, len(t))),
+        lambda t, rng: np.where(rng.random((12, len(t))) < 0.01, np.nan, 0),
+        lambda t, rng: np.where((t > 4) & (t < 5.6), np.nan, 0),
+    ],
+    ids=["wander", "hum", "noise", "scattered gaps", "a long gap"],
+)
+@pytest.mark.parametrize("condition", ["normal", "lateral_ischemia"])
+def test_nuisance_changes_no_verdict(condition, nuisance):
+    ecg = simulated(condition).ecg
+    spoilt = replace(
+        ecg, signal=ecg.signal + nuisance(np.arange(5000) / 500, np.random.default_rng(0))
+    )
+    assert verdicts(spoilt) == verdicts(ecg)
+    rate = ecgeval.analyze(ecg).measure("heart_rate_bpm")
+    assert ecgeval.analyze(spoilt).measure("heart_rate_bpm") == pytest.approx(rate, abs=2)
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [
+        np.zeros((12, 5000)),
+        np.full((12, 5000), np.nan),
+        np.random.default_rng(0).normal(0, 0.5, (12, 5000)),
+        np.random.default_rng(0).normal(0, 0.05, (12, 5000)).cumsum(axis=1),
+        simulated().ecg.signal * 1000,
+    ],
+    ids=["flat", "missing", "noise", "drift", "microvolts"],
+)
+def test_what_is_not_an_ecg_gets_no_number_and_no_verdict(signal):
+    result = ecgeval.analyze(ecgeval.Ecg(signal, 500)).to_dict()
+    for group in ("measurements", "findings", "diagnoses"):
+        assert set(result[group].values()) == {None}
+    assert result["warnings"]
+
+
+def test_one_lead_of_any_name_gives_the_rhythm_and_nothing_that_needs_others():
+    simulation = simulated("first_degree_av_block")
+    analysis = ecgeval.analyze(ecgeval.Ecg(simulation.ecg.lead("II")[None], 500, ("MLII",)))
+    assert analysis.diagnoses["first_degree_av_block"].present
+    assert analysis.measure("axis_deg") is None
+    assert analysis.findings["r_avl"].reason == "lead aVL is missing"
+
+
+def test_a_long_record_is_measured_whole():
+    simulation = simulated(duration_s=150, rate=250)
+    analysis = ecgeval.analyze(simulation.ecg)
+    assert len(analysis.beats) == pytest.approx(len(simulation.truth.of("QRS")), abs=2)
+    assert not any(diagnosis.present for diagnosis in analysis.diagnoses.values())
+
+
+@given(
+    condition=st.sampled_from(["normal", "third_degree_av_block", "ventricular_bigeminy"]),
+    start=st.integers(0, 2000),
+    length=st.integers(1, 3000),
+    rows=st.lists(st.integers(0, 11), min_size=1, unique=True),
+    gap=st.tuples(st.integers(0, 3000), st.integers(0, 1500), st.integers(0, 12)),
+    rate=st.sampled_from([100, 360, 500, 1000]),
+)
+def test_any_scrap_of_a_record_gives_valid_json(condition, start, length, rows, gap, rate):
+    ecg = simulated(condition).ecg
+    signal = ecg.signal[rows, start : start + length].copy()
+    signal[: gap[2], gap[0] : gap[0] + gap[1]] = np.nan
+    result = ecgeval.analyze(ecgeval.Ecg(signal, rate, [ecg.leads[row] for row in rows])).to_dict()
+    assert json.loads(json.dumps(result, allow_nan=False)) == result
+
+
+def test_real_paced_records_are_recognised(test_data):
+    ludb = ecgeval.open_dataset(test_data / "ludb")
+    paced = [record for record in ludb if record.labels.get("paced")]
+    assert np.mean([ecgeval.analyze(record.read()).measured.is_paced for record in paced]) >= 0.8
+
+
+def test_real_fibrillation_is_told_from_other_rhythms(test_data):
+    records = list(ecgeval.open_dataset(test_data / "chapman").sample(60))
+    readable = [r for r in records if "af" in r.labels and not r.labels.get("flutter")]
+    agreed = [verdicts(r.read())["atrial_fibrillation"] is r.labels["af"] for r in readable]
+    assert np.mean(agreed) >= 0.93

@@ -1,0 +1,1 @@
+"""Recomputes the accuracy figures of docs/analyser.md: `python -m validation --help`."""
