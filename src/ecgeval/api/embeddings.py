@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from ecgeval.api.encoders import AnyEncoder, get_encoders, held
 from ecgeval.benchmarks.embeddings.finishing import finish
@@ -21,8 +21,6 @@ from ecgeval.results.run_folder import RunFolder, locked
 from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import StrPath
-
-T = TypeVar("T")
 
 
 def run_embeddings(
@@ -128,13 +126,13 @@ def score_embeddings(run: StrPath, *, jobs: int | None = None) -> Scores:
     return scores
 
 
-def _distinct(values: T | Sequence[T] | None) -> tuple[T, ...]:
+def _distinct(values: object) -> tuple[Any, ...]:
     """One value or several, each once."""
     if values is None:
         return ()
     if isinstance(values, str) or hasattr(values, "embed") or not isinstance(values, Iterable):
-        return (cast(T, values),)
-    listed: list[T] = list(values)
+        return (values,)
+    listed = list(values)
     return tuple(value for at, value in enumerate(listed) if value not in listed[:at])
 
 

@@ -25,7 +25,8 @@ def shap_overlaps(stored: StoredCells) -> Iterator[Score]:
             for chosen in (pairs + [names] * (len(names) > 2))
         }
         if pairs:
-            yield _score(by, *np.mean([shares[pair] for pair in pairs], axis=0), top)
+            value, chance = np.mean([shares[pair] for pair in pairs], axis=0)
+            yield _score(by, value, chance, top)
         for chosen, (value, chance) in shares.items():
             yield _score(by | {"dataset": AND.join(chosen)}, value, chance, top)
 

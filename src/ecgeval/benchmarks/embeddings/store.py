@@ -208,9 +208,10 @@ class Store:
         if not file.exists():
             return {}
         with np.load(file) as content:
-            items, leads, rate = content["items"].tolist(), content["leads"], float(content["rate"])
+            items, rate = content["items"].tolist(), float(content["rate"])
+            leads = [tuple(names.split("\t")) for names in content["leads"].tolist()]
             return {
-                item: Ecg(content[f"s{at}"] / _MICROVOLTS, rate, str(leads[at]).split("\t"), item)
+                item: Ecg(content[f"s{at}"] / _MICROVOLTS, rate, leads[at], item)
                 for at, item in enumerate(items)
             }
 

@@ -84,7 +84,7 @@ def _embed(
                     transform=transform,
                     width=open_matrix(file).shape[1] if file.exists() else None,
                 )
-                for (row, item), outcome in zip(items["item"].items(), outcomes, strict=True):
+                for row, item, outcome in zip(items.index, items["item"], outcomes, strict=True):
                     if isinstance(outcome, Failure):
                         failures.append(Failure(item, outcome.cause))
                     else:
