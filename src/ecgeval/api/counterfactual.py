@@ -18,7 +18,7 @@ from ecgeval.edits.quantities import EDITS
 from ecgeval.encoders.protocol import Encoder, EncoderBackend
 from ecgeval.paper.style import DEFAULT_LAYOUT, Style
 from ecgeval.parallel import Workers
-from ecgeval.plugins.objects import load_object
+from ecgeval.plugins.objects import find_object
 from ecgeval.results.run_folder import RunFolder, locked
 from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError, checked_name, unknown_name
@@ -124,7 +124,7 @@ def _kind_of(model: object) -> Kind:
     if isinstance(model, ChatBackend | EncoderBackend):
         return "chat" if isinstance(model, ChatBackend) else "encoder"
     if isinstance(model, str) and model.startswith("python/"):
-        model = load_object(model.removeprefix("python/"), "__repr__")
+        model = find_object(model.removeprefix("python/"))
     if isinstance(model, str):
         kinds = _kinds_named(model)
     else:

@@ -12,7 +12,7 @@ _SHORTEST_PR_SEGMENT_S = 0.012
 def pr_reach(source: Source) -> tuple[float, float]:
     """P may neither run into its QRS nor land on the T wave before it."""
     source.require_sinus_rhythm()
-    shortest_rr_s = np.diff(source.analysis.beats.aligned_s).min()
+    shortest_rr_s = np.diff(source.whole_onsets).min()
     return (
         1000 * (source.seconds("p_ms") + _SHORTEST_PR_SEGMENT_S),
         1000 * (shortest_rr_s - source.seconds("qt_ms") - _FOOT_S),

@@ -52,7 +52,7 @@ def _whole_beats(source: Source) -> tuple[NDArray[np.intp], int]:
     """The first sample of each beat that is all there, and a beat's length."""
     lead_s = source.seconds("pr_ms") + _FOOT_S
     length = round((lead_s + source.seconds("qt_ms") + _FOOT_S) * source.ecg.rate)
-    starts = np.round((source.analysis.beats.aligned_s - lead_s) * source.ecg.rate).astype(np.intp)
+    starts = np.round((source.whole_onsets - lead_s) * source.ecg.rate).astype(np.intp)
     return starts[(starts >= 0) & (starts + length <= len(source.times))], length
 
 

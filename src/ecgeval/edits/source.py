@@ -28,6 +28,8 @@ TO_TWELVE[:6, :2] = [(1, 0), (0, 1), (-1, 1), (-0.5, -0.5), (1, -0.5), (-0.5, 1)
 TO_TWELVE[6:, 2:] = np.eye(6)
 
 _FEWEST_BEATS = 4
+# A QRS this near to an edge of the record is too little in view to be compared with the others.
+_EDGE_S = 0.16
 _MOST_LIMB_ERROR_MV = 0.02
 _LEVEL_S = np.linspace(-0.014, 0, 8)
 
@@ -46,6 +48,11 @@ class Source:
         self.ecg = ecg
         self.analysis = analyze(ecg)
         self.times = np.arange(ecg.signal.shape[1]) / ecg.rate
+        beats = self.analysis.beats
+        middles = beats.qrs.mean(axis=1)
+        self._in_view = beats.usual | ((middles > _EDGE_S) & (middles < ecg.duration_s - _EDGE_S))
+        #: Of the QRS complexes that the analyser found and could align.
+        self.whole_onsets = beats.aligned_s[self._in_view]
 
     def unsuitable(self, cause: str) -> UnsuitableError:
         return UnsuitableError(cause, source=self.ecg.id)
@@ -63,9 +70,9 @@ class Source:
             raise self.unsuitable("its limb leads do not agree with one another")
         if measured.paced.any():
             raise self.unsuitable("it is paced")
-        if len(measured.beats) < _FEWEST_BEATS:
+        if len(self.whole_onsets) < _FEWEST_BEATS:
             raise self.unsuitable(f"it has fewer than {_FEWEST_BEATS} beats")
-        if not measured.beats.usual.all():
+        if not measured.beats.usual[self._in_view].all():
             raise self.unsuitable("its beats are not all of one shape")
         if self.seconds("qt_ms") < self.seconds("qrs_ms") + 0.12:
             raise self.unsuitable("its T waves cannot be told from its QRS complexes")
@@ -89,7 +96,7 @@ class Source:
     def clean(self) -> Floats:
         """The free leads without hum and wander. Those stay where they are while waves move."""
         quiet = self.ecg.signal[FREE_ROWS] - self._hum()
-        onsets = self.analysis.beats.aligned_s
+        onsets = self.whole_onsets
         levels = [
             np.interp(onsets[:, None] + _LEVEL_S, self.times, row).mean(axis=1) for row in quiet
         ]
@@ -117,10 +124,10 @@ class Source:
         """Of every QRS, with the beats that the record's edges cut."""
         start_s = -(self.analysis.measure("pr_ms") or 0) / 1000
         times = np.arange(start_s, self.seconds("qt_ms"), 1 / self.ecg.rate)
-        starts = np.round((self.analysis.beats.aligned_s + start_s) * self.ecg.rate).astype(int)
+        starts = np.round((self.whole_onsets + start_s) * self.ecg.rate).astype(int)
         before, after = cut_beats(self.clean, self.usual(times), starts)
         cut = [np.array(each) / self.ecg.rate - start_s for each in (before, after)]
-        return np.concatenate([cut[0], self.analysis.beats.aligned_s, cut[1]])
+        return np.concatenate([cut[0], self.whole_onsets, cut[1]])
 
     def in_every_beat(
         self, start_s: float, end_s: float, change: Callable[[Floats, float], Floats]

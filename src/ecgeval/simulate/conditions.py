@@ -152,7 +152,7 @@ _CONDUCTION = {
         "right axis deviation", "-lbbb rad_lpfb -rs_i_avl", shape="right_axis_qs"),
     _RVH: Condition(
         "right ventricular hypertrophy", "-rbbb rad_rvh dom_r_v1", (_RVH,),
-        shape="right_hypertrophy"),
+        shape="right_hypertrophy", qrs_ms=(78, 90)),
     "rvh_with_rbbb": Condition(
         "right bundle branch block. right ventricular hypertrophy", "rbbb axis_gt60",
         (_RVH, _RBBB), shape="right_block", qrs_ms=_WIDE, axis_deg=(80, 120)),

@@ -103,7 +103,12 @@ SHAPES: Mapping[str, Shape] = {
         _LEFT_BLOCK,
     ),
     "left_block_early_peak": Shape(
-        (Lobe(0, 0.55, (0.75, 0.2, -0.55)), Lobe(0.02, 1, (0.3, 0.05, -0.65))), _LEFT_BLOCK
+        (
+            Lobe(0, 0.38, (0.5, 0.15, -0.2)),
+            Lobe(0, 0.64, (0.32, 0.08, -0.5)),
+            Lobe(0, 1, (0.27, 0.05, -0.55)),
+        ),
+        _LEFT_BLOCK,
     ),
     "right_block": Shape((*_EARLY_LEFT, _LATE_RIGHT), _RIGHT_BLOCK),
     "right_block_qr": Shape((*_EARLY_LEFT_WITHOUT_R, _LATE_RIGHT), _RIGHT_BLOCK),
@@ -119,7 +124,7 @@ SHAPES: Mapping[str, Shape] = {
         (
             Lobe(0, 0.45, (0.22, 0.05, 0.25)),
             Lobe(0.15, 0.7, (0.1, 0.45, 0.6), (0, 0, -0.1, 0.1, 0.3, 0.4)),
-            Lobe(0.38, 1, (-0.65, 0.45, 0.0), (-0.15, -0.5, -0.3, 0.0, 0.1, 0.1)),
+            Lobe(0.38, 1, (-0.65, 0.45, 0.0), (-0.65, -0.6, -0.3, 0.0, 0.1, 0.1)),
         ),
         Recovery(st=(0.0, -0.01, -0.015), t=(0.22, 0.05, -0.06)),
     ),

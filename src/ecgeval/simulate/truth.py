@@ -36,7 +36,8 @@ class Truth:
         measurements: `heart_rate_bpm`, `atrial_rate_bpm`, `pr_ms`, `qrs_ms`, `qt_ms` and
             `axis_deg`; `None` where the rhythm has no such thing.
         findings: Every finding that is clearly present or clearly absent before noise is added.
-            One near its threshold is left out.
+            One near its threshold is left out. Those about the QRS, ST and T describe the
+            ventricles alone, and flutter waves may hide them.
         diagnoses: Those that the condition was meant to show. The benchmark's simple criteria may
             add others: they call a left bundle branch block an anterior infarction, for one.
     """

@@ -1,0 +1,72 @@
+"""Does editing leave a mark? A probe tries to tell records edited there and back from untouched."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import ecgeval
+from ecgeval.benchmarks.counterfactual.ladders import SCALES
+from ecgeval.edits.attempt import apply, require_room
+from ecgeval.edits.quantities import EDITABLE, EDITS
+from ecgeval.edits.source import Source, UnsuitableError
+from perf.harness import Figure, real_data
+
+RECORDS = 150
+FOLDS = (9, 10)
+
+
+def measure() -> list[Figure]:
+    records = ecgeval.open_dataset(real_data() / "ptbxl", folds=FOLDS).sample(RECORDS)
+    encoder = ecgeval.get_encoder("baseline/random")
+    pairs, patients = defaultdict(list), defaultdict(list)
+    for number, record in enumerate(records):
+        source = Source(record.read())
+        untouched = encoder.embed([source.ecg])[0]
+        for edit, returned in _there_and_back(source, number):
+            pairs[edit].append([untouched, encoder.embed([returned])[0]])
+            patients[edit].append(record.patient)
+    return [
+        Figure(
+            f"AUROC for spotting the {edit} edit",
+            _auroc(np.array(pairs[edit]), patients[edit]),
+            f"{len(pairs[edit])} records, each with and without it",
+            at_most=0.65,
+        )
+        for edit in EDITS
+    ]
+
+
+def _there_and_back(source: Source, number: int) -> Iterator[tuple[str, ecgeval.Ecg]]:
+    """To the middle rung across the threshold. The way back starts from a fresh analysis."""
+    for edit in EDITS:
+        choices = [quantity for quantity in EDITABLE.values() if quantity.edit == edit]
+        quantity = choices[number % len(choices)]
+        with suppress(UnsuitableError):
+            original = require_room(source, quantity)
+            target = SCALES[quantity.name].target(-2 if quantity.is_present_at(original) else 2)
+            require_room(source, quantity, target)
+            there = Source(apply(source, quantity, target))
+            require_room(there, quantity)
+            yield edit, apply(there, quantity, original)
+
+
+def _auroc(pairs: np.ndarray, patients: list[str]) -> float:
+    """The probe sees each training record both ways, which helps it, and is tested on others."""
+    vectors, edited = pairs.reshape(2 * len(pairs), -1), np.tile([False, True], len(pairs))
+    probe = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    scores = cross_val_predict(
+        probe,
+        vectors,
+        edited,
+        groups=np.repeat(patients, 2),
+        cv=GroupKFold(5),
+        method="decision_function",
+    )
+    return float(roc_auc_score(edited, scores))
