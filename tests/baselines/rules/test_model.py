@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 import ecgeval
@@ -80,7 +82,7 @@ def test_the_early_beat_is_picked_and_then_judged():
 def test_pauses_are_counted_from_the_beat_that_the_question_calls_first():
     simulation = simulated("mobitz_2")
     beats = simulation.truth.of("QRS")[1:]
-    gaps = [after.start_s - before.start_s for before, after in zip(beats, beats[1:], strict=False)]
+    gaps = [after.start_s - before.start_s for before, after in pairwise(beats)]
     longest, shortest = (gaps.index(pick(gaps)) + 1 for pick in (max, min))
     options = [f"[{n}th QRS wave - {n + 1}th QRS wave]" for n in (shortest, longest)]
     exam = Exam(simulation.ecg)
