@@ -36,7 +36,7 @@ def test_no_data_is_refused(tmp_path, cli):
 @pytest.mark.parametrize(
     ("name", "present", "listed", "rates", "af", "warnings", "failed"),
     [
-        ("ptbxl", 3663, 21799, {"100": 3160, "500": 503}, 295, None, []),
+        ("ptbxl", 3663, 21799, {"100": 3160, "500": 503}, 295, {}, []),
         ("ludb", 160, 160, {"500": 160}, 13, {"clipped leads": 1}, []),
         ("chapman", 660, 660, {"500": 659}, 117, {"flat leads": 1}, ["JS01052"]),
         ("ningbo", 66, 66, {"500": 66}, None, {"flat leads": 6}, []),

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 
 class Host(ThreadingHTTPServer):
-    """Serves `files`. Each request for a path takes the next of its `faults`: a status, or `cut`."""
+    """Serves `files`. A request for a file takes the next of its `faults`: a status or `cut`."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

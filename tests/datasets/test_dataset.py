@@ -17,6 +17,7 @@ def ptbxl(tmp_path):
 
 def test_the_table_and_labels_line_up_with_the_records(ptbxl):
     assert list(ptbxl.table) == ["id", "patient_id", "age", "sex", "site", "fold", "report"]
+    assert repr([ptbxl.find(record.id) for record in ptbxl]) == repr(list(ptbxl))
     for name in ptbxl.label_names:
         assert ptbxl.label(name).to_dict() == {record.id: record.labels[name] for record in ptbxl}
     with pytest.raises(EcgevalError, match=r"Did you mean 'af'.*cd_core"):

@@ -54,6 +54,11 @@ def test_a_part_of_ptbxl_keeps_its_patients_and_labels(tmp_path, part):
     assert record.labels["norm"]
 
 
+def test_a_ptbxl_file_away_from_its_table_is_still_known(tmp_path):
+    record = open_dataset(save_wfdb(tmp_path / "00040_hr")).find(40)
+    assert (record.source, record.patient_id, record.labels) == ("ptbxl", None, {})
+
+
 @pytest.mark.parametrize("given", [".", "physionet/ptb-xl/ptbxl_database.csv"])
 def test_a_root_is_found_from_above_or_by_its_table(tmp_path, given):
     make_ptbxl(tmp_path / "physionet/ptb-xl")

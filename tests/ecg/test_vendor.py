@@ -21,7 +21,8 @@ def save_muse(path, patient="MRN-77123", digits=None):
             "</LeadData>"
             for row in (0, 1, *range(6, 12))
         )
-        return f"<Waveform><WaveformType>{kind}</WaveformType><SampleBase>500</SampleBase>{leads}</Waveform>"
+        about = f"<WaveformType>{kind}</WaveformType><SampleBase>500</SampleBase>"
+        return f"<Waveform>{about}{leads}</Waveform>"
 
     path.write_text(
         f"<RestingECG><PatientDemographics><PatientID>{patient}</PatientID>"

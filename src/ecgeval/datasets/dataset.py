@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,13 @@ class Dataset:
 
     def __iter__(self) -> Iterator[Record]:
         for start in range(0, len(self), _ROWS_AT_A_TIME):
-            yield from _records(self._rows.iloc[start : start + _ROWS_AT_A_TIME])
+            parts = (column[start : start + _ROWS_AT_A_TIME] for column in self._columns.values())
+            cells = [
+                np.where(part.isna(), np.array(None), part.to_numpy(object)).tolist()
+                for part in parts
+            ]
+            for row in zip(*cells, strict=True):
+                yield _record(dict(zip(self._columns, row, strict=True)))
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name!r}: {len(self):,} records of kind {self.kind}>"
@@ -89,8 +96,9 @@ class Dataset:
         groups, code_sets = self._code_sets
         for labelling in self._labellings:
             rows = (self._rows["labelling"] == labelling).to_numpy()
-            by_group = np.array([labelling.value(own_name, codes) for codes in code_sets], float)
-            values[rows] = by_group[groups[rows]]
+            used, places = np.unique(groups[rows], return_inverse=True)
+            found = [labelling.value(own_name, code_sets[group]) for group in used]
+            values[rows] = np.array(found, float)[places]
         index = pd.Index(self._rows["id"], name="id")
         return pd.Series(values, index=index, name=name).astype("boolean")
 
@@ -103,9 +111,10 @@ class Dataset:
     def find(self, id: str | int) -> Record | None:
         """A record by its id, or by its number in the source (`40` for PTB-XL's `00040_hr`)."""
         position = self._position(id)
-        return (
-            None if position is None else next(_records(self._rows.iloc[position : position + 1]))
-        )
+        if position is None:
+            return None
+        cells = {name: column[position] for name, column in self._columns.items()}
+        return _record({name: _plain(cell) for name, cell in cells.items()})
 
     def subset(self, ids: Iterable[str | int]) -> "Dataset":
         """These records alone, in the dataset's order. An id that is not there is refused."""
@@ -143,6 +152,10 @@ class Dataset:
     def _position(self, id: str | int) -> int | None:
         text = str(id)
         return self._positions.get(text, self._positions.get(_number_in(text)))
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        return {str(name): column.array for name, column in self._rows.items() if name != "alias"}
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -188,14 +201,11 @@ def _labels(labelling: Labelling, codes: tuple[str, ...]) -> dict[str, bool]:
     return labelling.labels(frozenset(codes))
 
 
-def _records(rows: pd.DataFrame) -> Iterator[Record]:
-    columns = {
-        str(name): column.to_numpy(object, na_value=None).tolist()
-        for name, column in rows.items()
-        if name != "alias"
-    }
-    for values in zip(*columns.values(), strict=True):
-        fields = dict(zip(columns, values, strict=True))
-        fields["path"], fields["codes"] = Path(fields["path"]), _split(fields["codes"])
-        labels = dict(_labels(fields.pop("labelling"), fields["codes"]))
-        yield Record(**fields, labels=labels)
+def _plain(cell: Any) -> Any:
+    return None if pd.isna(cell) else cell.item() if isinstance(cell, np.generic) else cell
+
+
+def _record(cells: dict[str, Any]) -> Record:
+    cells["path"], cells["codes"] = Path(cells["path"]), _split(cells["codes"])
+    labels = dict(_labels(cells.pop("labelling"), cells["codes"]))
+    return Record(**cells, labels=labels)

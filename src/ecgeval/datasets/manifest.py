@@ -75,7 +75,7 @@ def list_manifest(path: Path) -> Listing:
 
 
 def _columns(cells: list[str]) -> dict[str, int]:
-    keys = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+    keys = [re.sub(r"[ _.()\[\]#-]", "", cell.lower()) for cell in cells]
     return {
         column: keys.index(found[0])
         for column, headings in _HEADINGS.items()

@@ -128,9 +128,11 @@ def _distinct_ids(rows: pd.DataFrame) -> "pd.Series[str]":
         if clashing.empty:
             break
         base = os.path.commonpath([Path(path).parent for path in clashing["path"]])
-        ids = ids.copy()
-        for position, id, path, row in clashing.itertuples():
+        longer = []
+        for id, path, row in clashing.itertuples(index=False):
             place = Path(path).relative_to(base)
             name = f"{place.name}/{id}" if pd.notna(row) else place.name
-            ids[position] = (place.parent / (name if with_suffix else id)).as_posix()
+            longer.append((place.parent / (name if with_suffix else id)).as_posix())
+        ids = ids.copy()
+        ids.loc[clashing.index] = longer
     return ids

@@ -16,6 +16,7 @@ TABLE = "ptbxl_database.csv"
 
 _LABELLING = Labelling(codes_in("scp"))
 _STATEMENT = re.compile(r"""['"]([^'"]+)['"]\s*:""")
+_NAME = re.compile(r"(\d{5})_[lh]r\.hea")
 _FILE = re.compile(r"(.*)/(records[15]00/\d{5}/\d{5}_[lh]r)\.hea")
 
 
@@ -28,12 +29,15 @@ def list_ptbxl(root: Path) -> Listing:
 
 
 def fields_of(files: Iterable[Path]) -> dict[Path, dict[Any, Any]]:
-    """The rows of those files that lie under a PTB-XL root, each at its own rate."""
+    """The rows of PTB-XL's files, each at its own rate. Patients and labels need the table."""
     stems: dict[Path, set[str]] = {}
+    found: dict[Path, dict[Any, Any]] = {}
     for file in files:
+        if name := _NAME.fullmatch(file.name):
+            alias = f"ptbxl:{int(name[1])}"
+            found[file] = {"id": file.stem, "alias": alias, "path": str(file), "source": "ptbxl"}
         if match := _FILE.fullmatch(file.as_posix()):
             stems.setdefault(Path(match[1]), set()).add(match[2])
-    found = {}
     for root in (root for root in stems if (root / TABLE).is_file()):
         table = _read_table(root)
         both = pd.concat(table.assign(stem=table[f"filename_{rate}"]) for rate in ("lr", "hr"))

@@ -21,7 +21,8 @@ class Record:
         labels: Whether each label holds. A label that is absent is unknown.
         codes: The source's own diagnosis codes.
         source: The kind of dataset that it comes from, such as `ptbxl` or `ningbo`.
-        rate: In Hz, where it is known without reading the signal.
+        rate: In Hz, where a header, a table or the user has said. A file that states its own
+            rate is read at that.
         unit: The unit to assume if the file states none.
         row: Its place in a file that holds many recordings.
     """

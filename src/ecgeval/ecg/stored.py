@@ -110,8 +110,7 @@ def _in_millivolts(samples: NDArray[Any], scales: list[float]) -> NDArray[np.flo
     missing = ~np.isfinite(signal)
     if missing.all():
         raise RecordError("every sample is missing", cure="Export the recording again.")
-    signal[missing] = np.nan
-    return signal
+    return np.where(missing, np.float32("nan"), signal)
 
 
 def _with_limb_leads(

@@ -4,7 +4,7 @@ import hashlib
 import netrc
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -62,14 +62,14 @@ class Connection:
             with self._stream(url, {}) as response:
                 return read(response)
 
-        return self._retrying(url, attempt)
+        return self._retrying(url, attempt, _WAITS_S[:2])  # Being offline should show at once.
 
     def fetch(self, file: RemoteFile, target: Path, advance: Callable[[int], None]) -> None:
         """Put the file at `target`, which appears only when it is whole and right."""
         target.parent.mkdir(parents=True, exist_ok=True)
         part = target.with_name(f".{target.name}.part")
         for _ in range(2):  # What an earlier run left may be at fault, so start afresh once.
-            self._retrying(file.url, lambda: self._append(file, part, advance))
+            self._retrying(file.url, lambda: self._append(file, part, advance), _WAITS_S)
             if matches(part, file.checksum):
                 part.replace(target)
                 return
@@ -90,8 +90,8 @@ class Connection:
                     out.write(chunk)
                     advance(len(chunk))
 
-    def _retrying(self, url: str, attempt: Callable[[], T]) -> T:
-        waits = iter(_WAITS_S)
+    def _retrying(self, url: str, attempt: Callable[[], T], waits_s: Iterable[float]) -> T:
+        waits = iter(waits_s)
         while True:
             try:
                 return attempt()

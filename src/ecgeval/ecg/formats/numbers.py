@@ -70,12 +70,10 @@ def parse_clock(cells: Sequence[str]) -> NDArray[np.float64] | None:
     """Seconds from `0:01.002`, `09:30:01.002` or ISO timestamps; `None` for anything else."""
     clocks = [_CLOCK.fullmatch(cell) for cell in cells]
     if all(clocks):
-        parts = [clock.groups("0") for clock in clocks if clock]
-        return np.array([[float(n.replace(",", ".")) for n in row] for row in parts]) @ [
-            3600,
-            60,
-            1,
-        ]
+        parts = (clock.groups("0") for clock in clocks if clock)
+        return np.array(
+            [3600 * float(h) + 60 * float(m) + float(s.replace(",", ".")) for h, m, s in parts]
+        )
     try:
         moments = [datetime.fromisoformat(cell) for cell in cells]
         return np.array([(moment - moments[0]).total_seconds() for moment in moments])

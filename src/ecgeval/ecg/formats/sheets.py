@@ -71,11 +71,9 @@ def _best(rows: Iterable[Row], likeness: Likeness) -> int:
 
 def _split(text: str, separator: str) -> Iterator[Row]:
     lines = (match[0] for match in _LINE.finditer(text))
-    reader = csv.reader(
-        map(str.strip, lines) if separator == " " else lines,
-        delimiter=separator,
-        skipinitialspace=True,
-    )
+    if separator == " ":  # NumPy's `savetxt` puts `# ` before the headings.
+        lines = (line.strip().replace("# ", "#", 1) for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     number = 1
     try:
         for cells in reader:
