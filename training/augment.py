@@ -63,7 +63,8 @@ def view(example: Example, phases: Phases, leads: int, rng: Generator) -> View:
             first, last = np.sort(rng.integers(-LENGTH // 2, 3 * LENGTH // 2, 2)).clip(
                 0, LENGTH - 1
             )
-            signal[lead, first:last] = np.linspace(*signal[lead, [first, last]], last - first)
+            left, right = signal[lead, [first, last]]
+            signal[lead, first:last] = np.linspace(left, right, last - first)
             weight[lead, :, first:last] = 0
     if rng.random() < 0.3:  # a record that ends inside a block
         length = LENGTH - rng.integers(BLOCK)

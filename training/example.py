@@ -19,12 +19,14 @@ Times = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Example:
-    """Attributes:
-    signal: The twelve leads in standard order × samples at the network's rate.
-    waves: Where each lead has a wave.
-    unknown: Where the labels say nothing of a lead and kind. It is left out of the loss.
-    fibrillation: Whether the atria fibrillate or flutter.
-    conducted: Whether each P wave belongs to the next QRS, so that beats may be moved apart.
+    """A recording with its labels.
+
+    Attributes:
+        signal: The twelve leads in standard order × samples at the network's rate.
+        waves: Where each lead has a wave.
+        unknown: Where the labels say nothing of a lead and kind. It is left out of the loss.
+        fibrillation: Whether the atria fibrillate or flutter.
+        conducted: Whether each P wave belongs to the next QRS, so that beats may be moved apart.
     """
 
     signal: Floats

@@ -90,7 +90,10 @@ def _batches(mixture: Mixture, rng: Generator) -> Iterator[tuple[Tensor, ...]]:
             groups[group][rng.integers(len(groups[group]))]
             for group in rng.choice(len(groups), len(LEAD_COUNTS), p=shares / shares.sum())
         ]
-        views = [view(*one, leads, rng) for one, leads in zip(drawn, LEAD_COUNTS, strict=True)]
+        views = [
+            view(example, phases, count, rng)
+            for (example, phases), count in zip(drawn, LEAD_COUNTS, strict=True)
+        ]
         leads, numbers, target, weight = (
             torch.from_numpy(np.concatenate(part)) for part in zip(*views, strict=True)
         )

@@ -31,7 +31,7 @@ def tallies(found: Marks, marks: Marks) -> dict[tuple[str, str], Tally]:
     Each mark takes the nearest free detection within the tolerance. Any other detection between
     the lead's first and last mark is false, even where its wave is marked but for that boundary.
     """
-    result = {key: Tally([]) for key in product(KINDS, SIDES)}
+    result: dict[tuple[str, str], Tally] = {key: Tally([]) for key in product(KINDS, SIDES)}
     for lead, marked in marks.items():
         every_mark = [time for side in SIDES for time in _times(marked, KINDS, side)]
         if not every_mark:

@@ -3,6 +3,8 @@
 All times here are in samples at the network's rate.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,6 +37,8 @@ def boundaries(
     spans = np.concatenate([_median(spans, whole), spans], axis=1)
     whole = np.concatenate([whole.any(axis=1, keepdims=True), whole], axis=1)
     _give_way_to_qrs(waves, spans)
+    for earlier, later in pairwise(row for row, wave in enumerate(waves) if wave.kind == "P"):
+        spans[later, :, 0] = np.maximum(spans[later, :, 0], spans[earlier, :, 1])
     spans[~whole | (spans[..., 1] - spans[..., 0] < 1)] = np.nan
     spans[np.isnan(spans[:, 0, 0])] = np.nan
     return spans
@@ -54,7 +58,7 @@ def _expected_span(wave: Candidate, probability: Floats) -> Floats:
     around /= around.max(axis=1, keepdims=True)
     middle = int(wave.middle)
     before, after = around[:, : middle - first].sum(axis=1), around[:, middle - first :].sum(axis=1)
-    return np.column_stack([-before, after]) + np.float32(middle - 0.5)
+    return np.column_stack([middle - 0.5 - before, middle - 0.5 + after])
 
 
 def _median(spans: NDArray[np.float64], whole: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -63,7 +67,7 @@ def _median(spans: NDArray[np.float64], whole: NDArray[np.bool_]) -> NDArray[np.
     ordered = np.sort(np.where(counted[..., None], spans, np.inf), axis=1)
     count = counted.sum(axis=1)[:, None, None]
     low, high = (np.take_along_axis(ordered, at, axis=1) for at in ((count - 1) // 2, count // 2))
-    return (low + high) / 2
+    return np.asarray((low + high) / 2)
 
 
 def _give_way_to_qrs(waves: list[Candidate], spans: NDArray[np.float64]) -> None:

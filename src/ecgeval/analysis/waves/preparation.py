@@ -58,5 +58,5 @@ def moving_average(values: Floats, width: int) -> Floats:
     width = min(width, length)
     sums = np.zeros((*values.shape[:-1], length + 1))
     np.cumsum(values, axis=-1, dtype=np.float64, out=sums[..., 1:])
-    means = ((sums[..., width:] - sums[..., :-width]) / width).astype(np.float32)
+    means: Floats = ((sums[..., width:] - sums[..., :-width]) / width).astype(np.float32)
     return means.take(np.arange(length) - width // 2, axis=-1, mode="clip")
