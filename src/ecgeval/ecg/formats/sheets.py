@@ -51,7 +51,9 @@ def text_rows(text: str, likeness: Likeness) -> Iterator[Row]:
     if "\0" in text:
         raise RecordError("is not text", cure="Check that this is the right file.")
     head = text[: 4 * _HEAD_BYTES]
-    separator = max(_SEPARATORS, key=lambda mark: _best(_split(head, mark), likeness))
+    # Beside tabs, a space is part of a heading such as `patient id`.
+    marks = _SEPARATORS.strip(" ") if "\t" in head else _SEPARATORS
+    separator = max(marks, key=lambda mark: _best(_split(head, mark), likeness))
     return _split(text, separator)
 
 
