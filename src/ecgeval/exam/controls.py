@@ -79,6 +79,11 @@ def verdict_on_use(gains: Sequence[Score], what: str) -> str:
     return f"The model was shown to use the ECG: its {what} was {evidence}."
 
 
+def is_verdict(note: str) -> bool:
+    """Whether one of a run's notes holds what `verdict_on_use` said of its gains."""
+    return "The model was shown" in note or "The model was not shown" in note
+
+
 def _in_words(gain: Score) -> str:
     interval = (
         ""

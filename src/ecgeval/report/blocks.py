@@ -42,6 +42,7 @@ class Table:
     about: str = ""
     #: Why the quoted rows may not be comparable.
     quoted_caveat: str = ""
+    shows_chance: bool = False
 
 
 @dataclass(frozen=True)

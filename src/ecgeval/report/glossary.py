@@ -76,7 +76,7 @@ _METRICS = {
     "judge_score": _number(
         "Judge", "A judging model's mark against the reference, from 0 to 100.", decimals=1
     ),
-    "findings_f1": Metric(
+    "finding_f1": Metric(
         "Findings F1", "F1 over the findings that a report names; it needs no judge."
     ),
     "sensitivity": _number("Sensitivity", "Of the records with a label, the share called so."),
@@ -135,6 +135,7 @@ _METRICS = {
     "leakage": _number(
         "Leakage", "How far the other read-outs move, in standard deviations.", "lower"
     ),
+    "read_out_r2": _number("R²", "How well the read-out fits unedited records of other patients."),
     "edits_verified": Metric(
         "Edits verified",
         "Attempted edits that hit their target and changed nothing else. It describes the "

@@ -10,6 +10,7 @@ import numpy as np
 
 from ecgeval.ecg.value import Ecg
 from ecgeval.report.blocks import Exhibit
+from ecgeval.report.runs import ReportedRun
 from ecgeval.support.files import digest
 
 # With Plotly's 5 MB, the tables and the charts, these keep a report under 25 MB.
@@ -21,22 +22,24 @@ _BYTES_OF_AN_EXCHANGE = 70
 
 @dataclass
 class Media:
-    """Everything that viewers share. Each run gets an equal part of the room."""
+    """Everything that viewers share. Each sample of ECGs gets an equal part of the room."""
 
-    runs: int
+    runs: Sequence[ReportedRun]
     with_ecgs: bool = True
     pictures: dict[str, dict[str, Any]] = field(default_factory=dict)
     signals: dict[str, dict[str, Any]] = field(default_factory=dict)
-    _spent: dict[str, int] = field(default_factory=dict)
+    _spent: dict[str | None, int] = field(default_factory=dict)
 
-    def picture(self, run: str, webp: bytes, size: tuple[int, int] | None = None) -> str | None:
+    def picture(
+        self, run: ReportedRun, webp: bytes, size: tuple[int, int] | None = None
+    ) -> str | None:
         """The picture's key, or `None` if it is left out. `size` is that of its marks' frame."""
         key = digest(webp)[:12]
         content = {"source": "data:image/webp;base64," + _base64(webp), "size": size}
         return key if self._keep(run, self.pictures, key, content) else None
 
     def signal(
-        self, run: str, key: str, versions: dict[str, Ecg], leads: Sequence[str]
+        self, run: ReportedRun, key: str, versions: dict[str, Ecg], leads: Sequence[str]
     ) -> str | None:
         """Keep one or more versions of a recording, which are drawn over one another."""
         content = {
@@ -51,7 +54,7 @@ class Media:
 
     def fitting(self, exhibits: Iterable[Exhibit]) -> list[Exhibit]:
         """The first of one run's exhibits, as many as there is room for."""
-        kept, texts, room = [], set[str](), _TEXT_BYTES // self.runs
+        kept, texts, room = [], set[str](), _TEXT_BYTES // len(self.runs)
         for exhibit in exhibits:
             room -= len(exhibit.title) + _BYTES_OF_AN_EXCHANGE * (1 + len(exhibit.exchanges))
             for each in exhibit.exchanges:
@@ -64,11 +67,14 @@ class Media:
             kept.append(exhibit)
         return kept
 
-    def _keep(self, run: str, shelf: dict[str, Any], key: str, content: dict[str, Any]) -> bool:
+    def _keep(
+        self, run: ReportedRun, shelf: dict[str, Any], key: str, content: dict[str, Any]
+    ) -> bool:
         if self.with_ecgs and key not in shelf:
-            spent = self._spent.get(run, 0) + len(json.dumps(content))
-            if spent <= _ECG_BYTES // self.runs:
-                self._spent[run], shelf[key] = spent, content
+            samples = {run.sample} | {each.sample for each in self.runs if each.sample}
+            spent = self._spent.get(run.sample, 0) + len(json.dumps(content))
+            if spent <= _ECG_BYTES // len(samples):
+                self._spent[run.sample], shelf[key] = spent, content
         return key in shelf
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from ecgeval.report.blocks import Block, Bullets, Folded, Row, Table
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.results.scores import Score, Scores
+from ecgeval.support.files import digest
 from ecgeval.support.text import counted
 
 _FAILURES_SHOWN = 50
@@ -33,6 +34,14 @@ class ReportedRun:
             and score.by.keys() == wanted
             and by.items() <= score.by.items()
         ]
+
+    @cached_property
+    def sample(self) -> str | None:
+        """Names the ECGs that the run keeps. Runs of one exam keep the same pictures."""
+        if self.scores.benchmark not in ("reasoning", "images"):
+            return str(self.folder.path)
+        pictures = sorted(file.name for file in self.folder.path.glob("pictures/*.webp"))
+        return digest(pictures) if pictures else None
 
     def flags(self) -> Iterator[str]:
         """What must be known before this run is ranked."""

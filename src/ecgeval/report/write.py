@@ -36,7 +36,7 @@ def write_page(
     runs = open_runs(paths)
     for run in runs:
         checked_name("benchmark", run.scores.benchmark, _BENCHMARKS)
-    media, leaders, sections = Media(len(runs), with_ecgs), list[Block](), []
+    media, leaders, sections = Media(runs, with_ecgs), list[Block](), []
     for benchmark in _BENCHMARKS:
         if own := [run for run in runs if run.scores.benchmark == benchmark]:
             # By name, so that a run's own report loads no other benchmark.
@@ -136,6 +136,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         kind=lambda block: type(block).__name__,
         written=tables.written,
+        chance=tables.chance_of,
         metrics=tables.metrics_in,
         file_name=safe_name,
     )

@@ -12,9 +12,9 @@ from ecgeval.support.text import spreadsheet_text
 def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
     """CSV in which no cell or heading is a formula."""
     inert = table.rename(columns=_inert)
-    for column in inert.columns:
-        if not pd.api.types.is_numeric_dtype(inert[column]):
-            inert[column] = inert[column].map(_inert)
+    for place, (_, column) in enumerate(table.items()):
+        if not pd.api.types.is_numeric_dtype(column):
+            inert.isetitem(place, pd.array(list(map(_inert, column)), dtype=object))
     return inert.to_csv(index=False, header=header, lineterminator="\n")
 
 

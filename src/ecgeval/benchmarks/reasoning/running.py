@@ -30,7 +30,8 @@ from ecgeval.support.text import counted, some_of
 
 log = logging.getLogger(__name__)
 
-PICTURES_KEPT = 100
+# About as many as a report has room for.
+PICTURES_KEPT = 68
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ecgeval.exam.controls import GAIN_SUFFIX, verdict_on_use
+from ecgeval.exam.controls import is_verdict, verdict_on_use
 from ecgeval.report.blocks import Block, Text
 from ecgeval.report.runs import ReportedRun
 
@@ -17,8 +17,7 @@ def verdicts(runs: Sequence[ReportedRun]) -> list[Block]:
     """For each run, in plain words, whether it was shown to use the ECG."""
     blocks: list[Block] = []
     for run in runs:
-        has_gains = any(score.metric.endswith(GAIN_SUFFIX) for score in run.scores.scores)
-        said = [note for note in run.scores.notes if "shown to" in note] if has_gains else []
+        said = list(filter(is_verdict, run.scores.notes))
         for verdict in said or [verdict_on_use([], "")]:
             blocks.append(Text(f"{run.name}: {verdict}", is_verdict=True))
     return blocks

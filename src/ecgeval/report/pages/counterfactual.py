@@ -10,7 +10,18 @@ from ecgeval.benchmarks.counterfactual.metrics import response_counts
 from ecgeval.benchmarks.counterfactual.response import Curves
 from ecgeval.benchmarks.counterfactual.store import Example, Scale
 from ecgeval.report import charts
-from ecgeval.report.blocks import Block, Chart, Charts, Exhibit, Heading, Picker, Row, Table, Viewer
+from ecgeval.report.blocks import (
+    Block,
+    Chart,
+    Charts,
+    Exhibit,
+    Heading,
+    Picker,
+    Row,
+    Table,
+    Text,
+    Viewer,
+)
 from ecgeval.report.glossary import in_words, metric_named
 from ecgeval.report.media import Media, sample_note
 from ecgeval.report.runs import ReportedRun
@@ -67,13 +78,19 @@ def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
         own = [run for run in runs if store.read_settings(run.folder).kind == kind]
         scales = {s.edit: s for run in own for s in store.read_settings(run.folder).scales.values()}
         if scales:
-            yield Heading(f"{title}. {about}")
+            yield Heading(title)
+            yield Text(about)
             yield Charts([_response(scale, own, items, kind) for scale in scales.values()])
+    titles = {
+        scale.edit: _title(scale)
+        for run in runs
+        for scale in store.read_settings(run.folder).scales.values()
+    }
     yield pivot(
         "By edit",
         ["model", "edit"],
         (
-            ([run.name, in_words(str(score.by["edit"]))], heading(score), score)
+            ([run.name, titles[str(score.by["edit"])]], heading(score), score)
             for run in runs
             for score in run.select(_BY_EDIT, "edit")
         ),
@@ -87,6 +104,16 @@ def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
             for run in runs
             for score in run.select("nuisance_stability", "nuisance")
         ),
+    )
+    yield pivot(
+        "How well the read-outs fit",
+        ["model", "quantity"],
+        (
+            ([run.name, in_words(str(score.by["read_out"]))], heading(score), score)
+            for run in runs
+            for score in run.select("read_out_r2", "read_out")
+        ),
+        "An encoder cannot be expected to follow an edit of a quantity that it does not hold.",
     )
     yield Heading("One model at a time")
     yield Picker("Model", {run.name: [_viewer(run, items[run.name], media)] for run in runs})
@@ -114,7 +141,12 @@ def _response(
         yaxis={"range": [-4, 104]} if kind == "chat" else None,
         shapes=[threshold | {"x0": scale.threshold, "x1": scale.threshold}],
     )
-    return Chart(f"{in_words(scale.edit)}: threshold {scale.threshold:g} {scale.unit}", figure)
+    return Chart(f"{_title(scale)}: threshold {scale.threshold:g} {scale.unit}", figure)
+
+
+def _title(scale: Scale) -> str:
+    """An edit's name, whichever territory it was made in."""
+    return scale.label.removeprefix(f"{scale.territory} ")
 
 
 def _yeses(index: int, name: str, rungs: pd.DataFrame, scale: Scale) -> list[charts.Trace]:
@@ -162,7 +194,7 @@ def _exhibit(
     leads = [lead for lead in scale.leads if lead in example.after.leads][:_LEADS_SHOWN]
     rate = min(example.after.rate, _SHOWN_RATE)
     signal = media.signal(
-        str(run.folder.path),
+        run,
         f"{run.folder.path.name}/{run.name}/{example.item}",
         {name: ecg.resampled(rate) for name, ecg in versions.items()},
         leads,

@@ -1,6 +1,7 @@
 """The embedding benchmark: disease against hospital, and what the probes find."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ecgeval.benchmarks.embeddings.store import READ_OUTS, Outline, Store
 from ecgeval.report import quoted
@@ -23,7 +24,10 @@ def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
 
 
 def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
-    yield Picker("Run", {run.name: list(_one_run(run, media)) for run in runs})
+    if len(runs) == 1:
+        yield from _one_run(runs[0], media)
+    else:
+        yield Picker("Run", {run.name: list(_one_run(run, media)) for run in runs})
 
 
 def _ranking(run: ReportedRun) -> Table:
@@ -71,12 +75,13 @@ def _merit(scores: Sequence[Score | None]) -> float:
 def _one_run(run: ReportedRun, media: Media) -> Iterator[Block]:
     store = Store(run.folder)
     outline = store.outline
-    yield from maps(store, media)
+    yield from maps(run, store, media)
     yield Picker("Label", {label: list(_one_label(run, store, label)) for label in outline.labels})
     yield from _read_outs(run, outline)
     yield _by(run, "PTB-XL's own test, on fold 10", "ptbxl_macro_auroc", "model", "dataset label")
     paired = "f1_difference auroc_difference"
     yield _by(run, "Paired differences between the models", paired, "model versus label")
+    yield Folded("Every paired test", [_paired_tests(store)])
     if outline.skipped:
         yield Folded(
             f"Not scored, and why ({len(outline.skipped)})", [Bullets([*map(str, outline.skipped)])]
@@ -127,7 +132,7 @@ def _by(
 ) -> Table:
     """A row for each value of the keys in `rows`; a column for each metric, or for `columns`."""
     keys = rows.split()
-    return pivot(
+    table = pivot(
         title,
         keys,
         (
@@ -139,6 +144,21 @@ def _by(
             for score in run.select(metrics, f"{rows} {columns}", **by)
         ),
     )
+    return replace(table, shows_chance=True)
+
+
+def _paired_tests(store: Store) -> Table:
+    keys = ["model", "versus", "source", "dataset", "label", "size", "probe", "space"]
+    tests, rows = store.paired(), []
+    for test in tests.astype(object).where(tests.notna(), None).to_dict("records"):
+        figures = {key: test[key] for key in ("low", "high", "n")}
+        score = Score(metric=f"{test['metric']}_difference", value=test["difference"], **figures)
+        where = " · ".join(str(test[key]) for key in keys[2:] if test[key] is not None)
+        p = [None if test[key] is None else f"{test[key]:.2g}" for key in ("p", "p_holm")]
+        title = metric_named(test["metric"]).heading
+        rows.append(Row([test["model"], test["versus"], title, where or "mean", score, *p]))
+    headings = ["model", "versus", "metric", "on", "difference", "p", "p, Holm"]
+    return Table("Paired tests", headings, rows, "Holm's correction is over the pairs of models.")
 
 
 def _read_outs(run: ReportedRun, outline: Outline) -> Iterator[Block]:

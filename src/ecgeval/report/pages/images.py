@@ -33,7 +33,7 @@ from ecgeval.results.scores import Score
 from ecgeval.support.files import seed_for
 
 TITLE = "Pictures"
-_HEADLINES = ("macro_auc", "macro_f1", "hamming_loss", "accuracy", "judge_score", "findings_f1")
+_HEADLINES = ("macro_auc", "macro_f1", "hamming_loss", "accuracy", "judge_score", "finding_f1")
 
 
 def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
@@ -168,7 +168,7 @@ def _exhibit(run: ReportedRun, row: dict[str, Any], subset: str, media: Media) -
     # Only the name is trusted, so that a run folder from elsewhere cannot pull in other files.
     file = run.folder.path / store.PICTURES / Path(row["picture"] or "").name
     if file.is_file():
-        picture = media.picture(str(run.folder.path), file.read_bytes())
+        picture = media.picture(run, file.read_bytes())
     if row["right"] is None:
         outcome = "open answer"
     else:

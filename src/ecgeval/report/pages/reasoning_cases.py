@@ -63,7 +63,7 @@ def _exhibit(
 ) -> Exhibit:
     case, picture, geometry = entry.case, None, None
     if media.with_ecgs and (kept := store.read_picture(run.folder, entry)):
-        picture = media.picture(str(run.folder.path), kept[0], (kept[1].width, kept[1].height))
+        picture = media.picture(run, kept[0], (kept[1].width, kept[1].height))
         geometry = kept[1] if picture else None
     is_unparsed = any(row["choice"] is None and row["rule"] != JUDGED for row in rows)
     return Exhibit(

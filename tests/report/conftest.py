@@ -1,0 +1,36 @@
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("needs Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a file. The test fails if the page logs an error, opens a dialog or makes a request."""
+    page, trouble = browser.new_page(viewport={"width": 1300, "height": 900}), []
+    page.set_default_timeout(120_000)
+    page.on("pageerror", trouble.append)
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+    page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or trouble.append(r.url))
+
+    def open_file(file):
+        page.goto(file.as_uri())
+        return page
+
+    yield open_file
+    page.close()
+    assert trouble == []

@@ -1,0 +1,211 @@
+import csv
+import json
+import random
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+import ecgeval
+from ecgeval.simulate.cohort import write_cohort
+from tests.benchmarks.reasoning.made_up import (
+    Exam,
+    Recorder,
+    answered,
+    make_case,
+    questions_of,
+    write_lines,
+)
+
+HOSTILE = '</script><img src=x onerror=alert(1)><a href="http://127.0.0.1:9/">{{7*7}} 100%_'
+MODEL = f"=cmd|{HOSTILE}"
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """A small run of each benchmark, with hostile text wherever a user can put text."""
+    folder = tmp_path_factory.mktemp("runs")
+    exam = Exam(folder)
+
+    def answer(turn):
+        if "case 1" in turn and "Show" in turn:
+            return {"0": "0.1-0.2 s", "1": HOSTILE, "2": "V1 and V6"}[
+                re.search(r"Show (.)", turn)[1]
+            ]
+        return exam.answer(turn)
+
+    model = ecgeval.get_chat_model(Recorder(answer), trained_on=["clinic"])
+    model.name = MODEL
+    exam.run(model, folder / "reasoning", controls=["blind"])
+    mix = {"normal": 1, "atrial_fibrillation": 1}
+    north = write_cohort(folder / "north", records=44, mix=mix)
+    south = write_cohort(folder / "south", site="clinic", records=44, mix=mix)
+    ecgeval.build_images(
+        north, task="multi-label", labels=["af", "norm"], out=folder / "tasks", limit=4, jobs=1
+    )
+    ecgeval.run_images(
+        folder / "tasks", model=Recorder(lambda turn: HOSTILE, "picture"), out=folder / "images"
+    )
+    ecgeval.run_embeddings(
+        {"north": north, HOSTILE: south},
+        models={HOSTILE: "baseline/random"},
+        labels=["af"],
+        sizes=[30],
+        probes=["logistic"],
+        map="pca",
+        out=folder / "embeddings",
+        jobs=1,
+    )
+    ecgeval.run_counterfactual(
+        north, model="baseline/rules", edits=["pr"], limit=4, out=folder / "counterfactual", jobs=1
+    )
+    return [folder / name for name in ("reasoning", "images", "embeddings", "counterfactual")]
+
+
+@pytest.fixture(scope="module")
+def report(runs):
+    return ecgeval.write_report(runs, out=runs[0].parent / "all.html", notice=HOSTILE)
+
+
+def started(page, selector, part):
+    figure = page.locator(selector).first
+    figure.scroll_into_view_if_needed()
+    figure.locator(part).first.wait_for(state="attached")
+    return figure
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_text("utf-8-sig")
+
+
+def test_every_part_draws_and_users_text_stays_text(visit, report):
+    page = visit(report)
+    assert page.locator("h2").all_inner_texts()[:5] == [
+        *("Leaderboards", "Reasoning", "Pictures", "Embeddings", "Counterfactuals")
+    ]
+    charts = page.locator(".chart:visible").all()
+    for chart in charts:
+        chart.scroll_into_view_if_needed()
+        chart.locator(".main-svg").first.wait_for()
+    assert len(charts) > 10
+    assert page.locator(".notice").inner_text() == HOSTILE
+    assert HOSTILE in page.locator("#embeddings .legendtext").all_text_contents()
+    assert started(page, "#images .viewer", ".reply").locator(".reply").inner_text() == HOSTILE
+    assert page.locator("main a, main img:not([src^='data:'])").count() == 0
+
+
+def test_the_leaderboard_has_the_scores_their_floors_and_flags(visit, report, runs):
+    rows = visit(report).locator("#leaderboards table").first.locator("tbody tr")
+    result, blind, chance = (row.locator("td").all_inner_texts() for row in rows.all())
+    completion = ecgeval.score_reasoning(runs[0]).get("completion")
+    assert result[0] == f"{MODEL} trained on clinic 1 unparsed"
+    assert result[3] == f"83.3\n{100 * completion.low:.1f} to {100 * completion.high:.1f}"
+    assert blind[0].endswith("with no ECG")
+    assert (chance[0], chance[2]) == ("chance", "50.0")
+    assert "was not shown to use the ECG" in rows.page.locator(".verdict").first.inner_text()
+
+
+def test_filters_find_the_broken_case_and_its_evidence_is_marked(visit, report, runs):
+    viewer = started(visit(report), "#reasoning .viewer", ".exchange")
+    assert "6 found" in viewer.inner_text()
+    viewer.get_by_label("first error").select_option(label="wave")
+    assert viewer.locator(".exhibits option").all_inner_texts()[0].startswith("clinic/1 ")
+    assert viewer.get_by_role("button", name="Next").is_disabled()
+    assert "Unparsed" in viewer.locator(".exchange.wrong").nth(1).inner_text()
+    picture = ecgeval.render(ecgeval.read(runs[0].parent / "ecgs/r1.hea"), layout="reasoning")
+    for kind, start_s in (("true", 1.1), ("chosen", 0.1)):
+        path = viewer.locator(f"path.{kind}").get_attribute("d")
+        assert path.startswith(f"M{picture.locate('I', start_s)[0]:.0f},")
+    viewer.locator(".exchange.markable").last.click()
+    corners = re.findall(
+        r"M(\d+),(\d+) \S+ (\d+),(\d+)", viewer.locator("path.chosen").get_attribute("d")
+    )
+    for lead, (left, top, right, bottom) in zip(("V1", "V6"), corners, strict=True):
+        x, y = picture.locate(lead, 1)
+        assert int(left) < x < int(right)
+        assert int(top) < y < int(bottom)
+    viewer.get_by_label("right answer").select_option(label="Yes")
+    assert "Nothing matches" in viewer.inner_text()
+
+
+def test_choosing_a_point_shows_its_ecg(visit, report):
+    page = visit(report)
+    chart = started(page, "#embeddings .chart:has-text('By hospital')", ".point")
+    point = chart.locator(".scatterlayer .point").last
+    point.scroll_into_view_if_needed()
+    point.hover(force=True)
+    chart.locator(".hovertext").wait_for()
+    name = chart.locator(".hovertext").text_content()
+    point.click(force=True)
+    assert page.locator("#embeddings .chosen-point:visible .about").inner_text().startswith(name)
+    assert page.locator("#embeddings .chosen-point .ecg text").all_text_contents()[:2] == [
+        "I",
+        "II",
+    ]
+
+
+def test_an_edit_is_shown_before_and_after(visit, report):
+    viewer = started(visit(report), "#counterfactual .viewer", ".ecg")
+    before, after = (viewer.locator(".ecg path").nth(at).get_attribute("d") for at in (1, 2))
+    assert before != after
+    assert re.search(r"After: \d+ ms, so the answer is (yes|no)", viewer.inner_text())
+
+
+def test_tables_and_figures_export(visit, report):
+    page = visit(report)
+    table = page.locator("#leaderboards .table").first
+    result, *_ = csv.DictReader(downloaded(page, table.get_by_text("CSV")).splitlines())
+    assert result["model"] == f"'{MODEL}"
+    assert float(result["Completion %"]) == pytest.approx(500 / 6)
+    assert (result["Completion % n"], result["flags"]) == ("6", "trained on clinic; 1 unparsed")
+    latex = downloaded(page, table.get_by_text("LaTeX"))
+    assert r"\{\{7{*}7\}\} 100\%\_" in latex
+    assert "83.3 (" in latex
+    svg = downloaded(page, page.locator("#reasoning .chart").first.get_by_text("SVG"))
+    assert MODEL in ElementTree.fromstring(svg).itertext()
+
+
+def test_published_figures_show_only_when_asked_and_are_marked(visit, report):
+    table = visit(report).locator("#leaderboards .table:has-text('Embeddings on')")
+    assert "ECGFounder" not in table.inner_text()
+    table.get_by_label("published figures").check()
+    assert "ECGFounder quoted" in table.inner_text()
+    assert "second-hand" in table.inner_text()
+
+
+def test_no_ecgs_leaves_every_picture_and_signal_out(visit, cli, runs, tmp_path):
+    assert cli("report", *runs, "--out", tmp_path / "bare.html", "--no-ecgs").status == 0
+    page = visit(tmp_path / "bare.html")
+    data = json.loads(page.locator("#data").text_content())
+    assert data["pictures"] == data["signals"] == {}
+    assert "left out" in started(page, "#reasoning .viewer", ".exchange").inner_text()
+
+
+def test_runs_of_one_model_are_told_apart_and_need_only_their_folders(runs, tmp_path):
+    copy = shutil.copytree(runs[3], tmp_path / "second")
+    html = ecgeval.write_report([runs[3], copy], out=tmp_path / "two.html").read_text()
+    assert "baseline/rules (counterfactual)" in html
+    assert "baseline/rules (second)" in html
+
+
+def test_three_thousand_wordy_cases_stay_under_25_mb(tmp_path):
+    draw, cases = random.Random(0), []
+    for id in range(3000):
+        cases.append(answered(make_case(id, (0,)), "+ +++"))
+        next(questions_of(cases[-1]))["model_response"] = (
+            f"<think>{draw.randbytes(4000).hex()}</think>Yes"
+        )
+    ecgeval.score_reasoning(write_lines(tmp_path / "wordy.jsonl", cases), out=tmp_path / "run")
+    html = (tmp_path / "run/report.html").read_text()
+    # A run's pictures may add 11 MB.
+    assert len(html) < 14_000_000
+    assert re.search(r"A sample of [\d,]+ of 3,000 cases", html)
+
+
+def test_what_is_not_a_finished_run_is_refused(cli, tmp_path):
+    outcome = cli("report", tmp_path, "--out", tmp_path / "report.html")
+    assert outcome.status == 2
+    assert "no run.json" in outcome.err
