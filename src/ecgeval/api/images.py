@@ -160,7 +160,7 @@ def build_images(
 ) -> Built:
     """Make a picture task from recordings. The same call resumes a build that was stopped.
 
-    In the tasks that offer options, each option of a question is right equally often, so that
+    In the tasks that offer options, each option of a question is equally likely to be right, so
     nothing can be scored without the picture. Records that would upset that are left out.
 
     Args:

@@ -9,14 +9,14 @@ from pyarrow import parquet
 
 from ecgeval.benchmarks.images.prompts import PUBLISHED_CLOSING
 
-EIGHT = "\n".join(
-    f"{letter}. {option}"
-    for letter, option in zip(
-        "ABCDEFGH",
-        ["SB(sinus bradycardia)", "NSR(sinus rhythm)", "AFL(atrial flutter)", "AF(atrial fibrillation)", "LAD(left axis deviation)", "TInv(t wave inversion)", "RBBB(right bundle branch block), TAb(t wave abnormal)", "LQT(prolonged qt interval)"],
-        strict=True,
-    )
-)
+EIGHT = """A. SB(sinus bradycardia)
+B. NSR(sinus rhythm)
+C. AFL(atrial flutter)
+D. AF(atrial fibrillation)
+E. LAD(left axis deviation)
+F. TInv(t wave inversion)
+G. RBBB(right bundle branch block), TAb(t wave abnormal)
+H. LQT(prolonged qt interval)"""
 LISTED = "Pick from: NORM(normal ECG), AF(atrial fibrillation), RBBB(right bundle branch block)."
 # Each subset's folder of pictures, question, and the answers that its items take in turn.
 SHAPES = {

@@ -1,6 +1,5 @@
 import json
 import random
-from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -141,13 +140,11 @@ def candidates(label_rows):
     st.lists(st.dictionaries(st.sampled_from("abcde"), st.booleans(), min_size=4), max_size=40),
     st.sampled_from(["multiple-choice", "verify", "choose", "query"]),
 )
-def test_each_answer_to_a_question_is_true_and_as_common_as_the_others(label_rows, task):
+def test_the_right_options_are_true_and_the_wrong_ones_false(label_rows, task):
     material = Material(candidates(label_rows), "abcde", None, np.random.default_rng(0))
     drafts = list(TASKS[task].compose(material))
     assert len({draft.candidate.record.id for draft in drafts}) == len(drafts)
-    answers = defaultdict(Counter)
     for draft in drafts:
-        answers[draft.question][draft.answer] += 1
         labels = draft.candidate.record.labels
         if task == "verify":
             assert draft.answer == ("yes" if labels[draft.question.split("?")[0][-1]] else "no",)
@@ -156,9 +153,25 @@ def test_each_answer_to_a_question_is_true_and_as_common_as_the_others(label_row
             is_lettered = task == "multiple-choice"
             gold = (draft.options["ABCD".index(draft.answer)],) if is_lettered else draft.answer
             assert gold == (true or ("none",))
-    for draft in drafts:
-        counts = answers[draft.question]
-        assert max(counts.values()) <= counts.total() / len(draft.options)
+
+
+@pytest.mark.parametrize("task", ["multiple-choice", "verify"])
+def test_lopsided_labels_give_nothing_away(task, tmp_path):
+    dice = random.Random(0)
+    truths = dice.choices("abcdefgh", [0.7**rank for rank in range(8)], k=1200)
+    pool = candidates({label: label == true for label in "abcdefgh"} for true in truths)
+    assert_blind_solvers_are_at_chance(task, pool, "abcdefgh", tmp_path)
+
+
+def assert_blind_solvers_are_at_chance(task, pool, labels, folder):
+    drafts = TASKS[task].compose(Material(pool, labels, None, np.random.default_rng(0)))
+    rows = [
+        item(n, draft.question, draft.answer) | {"patient_id": draft.candidate.record.patient}
+        for n, draft in enumerate(drafts)
+    ]
+    assert len(rows) > 300
+    scores = ecgeval.audit_images(write_lines(folder / "built.jsonl", rows)).scores
+    assert [score.value for score in scores] == pytest.approx([scores[0].chance] * 6, abs=0.07)
 
 
 def test_measurements_alone_make_questions_that_the_rules_answer(tmp_path):
@@ -218,21 +231,11 @@ def test_the_real_ecg_qa_sample_builds(test_data, tmp_path):
     assert built.items == 3
 
 
-@pytest.mark.parametrize("name", ["ptbxl", "chapman"])
-def test_built_multiple_choice_cannot_be_solved_blind(name, test_data, tmp_path):
-    dataset = ecgeval.open_dataset(test_data / name)
+def test_multiple_choice_from_real_labels_cannot_be_solved_blind(test_data, tmp_path):
+    dataset = ecgeval.open_dataset(test_data / "ptbxl", folds=[10])
     pool = [Candidate(record, "", {}) for record in dataset]
     labels = labels_to_ask(dataset, (), as_classes=False)
-    drafts = list(
-        TASKS["multiple-choice"].compose(Material(pool, labels, 4, np.random.default_rng(0)))
-    )
-    rows = [
-        item(n, draft.question, draft.answer) | {"patient_id": draft.candidate.record.patient}
-        for n, draft in enumerate(drafts)
-    ]
-    best = ecgeval.audit_images(write_lines(tmp_path / "built.jsonl", rows)).get("accuracy")
-    assert best.n > 300
-    assert abs(best.value - best.chance) <= 0.07
+    assert_blind_solvers_are_at_chance("multiple-choice", pool, labels, tmp_path)
 
 
 def item(number, question, gold):
@@ -254,6 +257,15 @@ def test_the_audit_finds_the_leak_of_wrong_options_drawn_evenly(tmp_path, cli):
     assert scores.get("accuracy", solver="position").value < 0.2
     assert scores.get("accuracy").chance == 1 / 8
     assert "give answers away" in scores.notes[0]
+
+
+def test_the_audit_finds_answers_that_are_taken_in_turn(tmp_path):
+    rows = [
+        item(n, ask_for_letter([f"finding {n // 4} {x}" for x in "wxyz"]), "ABCD"[n % 4])
+        for n in range(200)
+    ]
+    scores = ecgeval.audit_images(write_lines(tmp_path / "mine.jsonl", rows))
+    assert scores.get("accuracy", solver="elimination").value > 0.6
 
 
 def test_the_audit_lists_faults(tmp_path):

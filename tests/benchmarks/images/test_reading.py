@@ -140,13 +140,21 @@ def test_a_users_own_labels_stay_apart():
         ("lead I, lead II, none", "lead II", ["lead II"]),
         ("lead I, lead II, none", "lead II or none", None),
         ("lead I, lead II, none, None", "None.", ["none"]),
-        ("lead I, lead V1, lead V2, lead V3, none", "I and V1-V2", ["lead I", "lead V1", "lead V2"]),
+        (
+            "lead I, lead V1, lead V2, lead V3, none",
+            "I and V1-V2",
+            ["lead I", "lead V1", "lead V2"],
+        ),
         ("lead I, lead II, lead III", "lead III", ["lead III"]),
-        ("extrasystoles, ventricular extrasystoles", "Ventricular extrasystoles", ["ventricular extrasystoles"]),
+        (
+            "extrasystoles, ventricular extrasystoles",
+            "Ventricular extrasystoles",
+            ["ventricular extrasystoles"],
+        ),
         ("complete lbbb, incomplete lbbb", "incomplete lbbb", ["incomplete lbbb"]),
         (f"sinus rhythm, {BIGEMINY}", f"{BIGEMINY}, sinus rhythm", ["sinus rhythm", BIGEMINY]),
     ],
-)  # fmt: skip
+)
 def test_listed_options(options, reply, right):
     choice = strict.read_options(reply, listed_options(f"Question: ?\nOptions: {options}\n")).choice
     assert (choice and sorted(choice)) == (right and sorted(right))

@@ -225,10 +225,20 @@ def gold_text(row):
 
 
 DIALECTS = {
-    "pulse": lambda row: {"question_id": row["id"], "id": 7, "text": gold_text(row), "response": ""},
-    "baseline": lambda row: row | {"response": gold_text(row), "prompt": {"prompt": row["conversations"][0]["value"]}},
-    "ecg-r1": lambda row: {"images": [{"path": f"/data/{row['image']}"}], "response": gold_text(row)},
-}  # fmt: skip
+    "pulse": lambda row: {
+        "question_id": row["id"],
+        "id": 7,
+        "text": gold_text(row),
+        "response": "",
+    },
+    "baseline": lambda row: (
+        row | {"response": gold_text(row), "prompt": {"prompt": row["conversations"][0]["value"]}}
+    ),
+    "ecg-r1": lambda row: {
+        "images": [{"path": f"/data/{row['image']}"}],
+        "response": gold_text(row),
+    },
+}
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -280,10 +290,18 @@ def test_missing_duplicate_and_unknown_ids_are_reported(tmp_path, cli):
         ('[{"id": "x"}]', (), "item 1 is not an item"),
         ('[{"id": 1, "conversations": [{"value": "Q"}, {"value": 3}]}]', (), "where text should"),
         ('[{"id": 1, "conversations": [{"value": "Q"}, {"value": "AF"}]}]', (), "Give --subset"),
-        ('[{"id": 1, "conversations": [{"value": "Q"}, {"value": "AF"}]}]', ("--subset", "csn"), "does not fit"),
-        ('[{"id": "cpsc-1", "conversations": [{"value": ""}, {"value": "AF"}]}]', (), "no question"),
+        (
+            '[{"id": 1, "conversations": [{"value": "Q"}, {"value": "AF"}]}]',
+            ("--subset", "csn"),
+            "does not fit",
+        ),
+        (
+            '[{"id": "cpsc-1", "conversations": [{"value": ""}, {"value": "AF"}]}]',
+            (),
+            "no question",
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_bad_file_is_refused_by_name(content, options, message, tmp_path, cli):
     (file := tmp_path / "mine.json").write_text(content)
     outcome = cli("images", "run", file, "--model", "baseline/random", "--dry-run", *options)

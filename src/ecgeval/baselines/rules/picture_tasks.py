@@ -26,7 +26,7 @@ def _sinus(low: float, high: float) -> Callable[[Analysis], object]:
 
 
 #: The labels that are not among the analyser's diagnoses, but follow from what it measures.
-_DERIVED = {
+_DERIVED: dict[str, Callable[[Analysis], object]] = {
     "sinus_rhythm": _sinus(60, 100),
     "sinus_bradycardia": _sinus(0, 60),
     "sinus_tachycardia": _sinus(100, 400),

@@ -21,6 +21,8 @@ from ecgeval.support.files import seed_for
 from ecgeval.support.text import counted, some_of
 
 _FOLDS = 5
+# The best of five solvers must clear a wider interval (Bonferroni: 2.58 against 1.96).
+_BEST_OF_FIVE = 1.31
 #: The metric of each kind of subset that a solver can be scored on without a judge.
 _METRICS = {
     "letter": "accuracy",
@@ -83,7 +85,7 @@ def _blind_scores(subset: Subset, items: Sequence[_Seen], seed: int) -> list[Sco
     solvers: dict[str, _Solver] = {"constant": _constant, "lookup": _lookup}
     chance = 0.5 if subset.kind == "labels" else None
     if _METRICS[subset.kind] == "accuracy":
-        solvers |= {"position": _position, "learner": _learner}
+        solvers |= {"position": _position, "elimination": _elimination, "learner": _learner}
         chance = float(np.mean([1 / max(len(set(item.options)), 1) for item in items]))
     measures: list[Measure] = []
     for name, solve in solvers.items():
@@ -137,6 +139,15 @@ def _lookup(training: Sequence[_Seen], test: Sequence[_Seen]) -> list[tuple[str,
     ]
 
 
+def _elimination(training: Sequence[_Seen], test: Sequence[_Seen]) -> list[tuple[str, ...]]:
+    """The option least often right among these very options, for exams that take each in turn."""
+    right = Counter((frozenset(item.options), option) for item in training for option in item.gold)
+    return [
+        tuple(sorted(item.options, key=lambda option: right[frozenset(item.options), option])[:1])
+        for item in test
+    ]
+
+
 def _learner(training: Sequence[_Seen], test: Sequence[_Seen]) -> list[tuple[str, ...]]:
     """Logistic regression on each option's words, length and place."""
     from sklearn.feature_extraction import DictVectorizer
@@ -177,7 +188,9 @@ def _verdict(scores: Sequence[Score]) -> str:
     )
     if best.chance is None:
         return f"{found}."
-    leaks = best.low is not None and best.low > best.chance
+    leaks = best.low is not None and best.value - best.chance > _BEST_OF_FIVE * (
+        best.value - best.low
+    )
     meaning = "the questions give answers away" if leaks else "no leak was found"
     return f"{found}, where chance is {best.chance:.3f}: {meaning}."
 

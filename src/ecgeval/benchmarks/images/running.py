@@ -98,7 +98,7 @@ class Exam:
     @cached_property
     def _swapped(self) -> dict[tuple[str, str], Entry]:
         """Drawn from the whole subset, so `--limit` and `--shard` do not matter."""
-        swapped = {}
+        swapped: dict[tuple[str, str], Entry] = {}
         for name, present in self._present.items():
             entries = sorted(present, key=lambda entry: entry.id)
             ids = [entry.id for entry in entries]

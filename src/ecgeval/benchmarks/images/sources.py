@@ -147,7 +147,8 @@ def _download(subset: Subset) -> Path:
 
 def _load(files: list[Path], named: str | None) -> Source:
     is_parquet = files[0].suffix.lower() == ".parquet"
-    entries, first_row, seen = [], None, Counter[str]()
+    entries: list[Entry] = []
+    first_row, seen = None, Counter[str]()
     for file in files:
         for place, row in _parquet_rows(file) if is_parquet else read_json_rows(file):
             entry = checked_entry(row, place, file)

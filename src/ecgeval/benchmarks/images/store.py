@@ -23,7 +23,7 @@ from ecgeval.support.tables import write_table
 BENCHMARK = "images"
 PICTURES = "pictures"
 #: How many pictures a run keeps for its report, shared evenly among its subsets.
-PICTURES_KEPT = 108
+PICTURES_KEPT = 72
 _QUESTIONS = "questions.jsonl"
 _ITEMS = "items.parquet"
 

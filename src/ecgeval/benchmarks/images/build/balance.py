@@ -1,7 +1,9 @@
 """Dealing records to questions so that a question tells nothing of its answer.
 
-A question is put in rounds. Each round takes one unused record for each of the question's possible
-answers, so every option is right as often as every other, however rare it is in the dataset.
+The question comes first, and is put only if each of its answers has an unused record. Then the answer
+is drawn evenly, and last a record. So an option is as likely to be right as any other, however rare
+it is in the dataset. Dealing one record to every answer would balance them exactly, but then the
+answers to three items would give away the fourth.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,13 +20,13 @@ Integers: TypeAlias = NDArray[np.int64]
 NO_ANSWER = -1
 
 _MISSES_BEFORE_GIVING_UP = 100
-# Large datasets take several rounds of each question, so that the work stays linear.
-_MOST_QUESTIONS = 1500
+# Large datasets put each question several times, so that the work stays linear.
+_MOST_QUESTIONS = 4000
 
 
 @dataclass(frozen=True)
 class Proposal(Generic[Q]):
-    """A question, each record's answer to it, and how many different answers a round needs."""
+    """A question, each record's answer to it, and how many different answers it needs."""
 
     question: Q
     answers: Integers
@@ -38,9 +40,9 @@ Proposer: TypeAlias = Callable[[np.random.Generator, NDArray[np.bool_]], Proposa
 def deal(
     proposers: Sequence[Proposer[Q]], records: int, rng: np.random.Generator
 ) -> Iterator[tuple[Q, int, int]]:
-    """Question, record and answer, until no round can be filled. No record is used twice."""
+    """Question, record and answer, until no question can be put. No record is used twice."""
     is_free = np.ones(records, bool)
-    rounds_at_once = 1 + records // (4 * _MOST_QUESTIONS)
+    repeats = 1 + records // _MOST_QUESTIONS
     misses = [0] * len(proposers)
     while min(misses) < _MISSES_BEFORE_GIVING_UP:
         for kind, propose in enumerate(proposers):
@@ -53,12 +55,11 @@ def deal(
                 possible = np.flatnonzero(counts)
                 if len(possible) < proposal.least:
                     continue
-                size = min(rounds_at_once, counts[possible].min())
-                picks = [rng.choice(np.flatnonzero(answers == a), size, False) for a in possible]
-                for round_ in zip(*picks, strict=True):
-                    for record in rng.permutation(round_):
+                drawn = rng.choice(possible, min(repeats, counts[possible].min()))
+                for answer, times in zip(*np.unique(drawn, return_counts=True), strict=True):
+                    for record in rng.choice(np.flatnonzero(answers == answer), times, False):
                         is_free[record] = False
-                        yield proposal.question, int(record), int(answers[record])
+                        yield proposal.question, int(record), int(answer)
                 misses[kind] = 0
                 break
 
