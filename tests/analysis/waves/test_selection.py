@@ -39,6 +39,17 @@ def test_a_faint_p_wave_counts_at_the_usual_distance_before_an_early_beat():
     assert 3.52 in onsets(beats([1, 2, 3, 5.4, 6.4]) + beats([3.72], p=0.25), "P")
 
 
+def test_a_p_wave_on_a_t_wave_needs_the_rhythm_behind_it():
+    assert 3.24 not in onsets([*beats(range(1, 9)), ("P", 3.24, 0.9)], "P")
+    two_to_one = beats(range(1, 9)) + [("P", at + 0.28, 0.6) for at in range(1, 9)]
+    assert len(onsets(two_to_one, "P")) == 16
+
+
+def test_no_p_wave_is_guessed_in_the_t_wave_of_an_early_beat():
+    ectopic = [("QRS", 3.56, 1.0), ("T", 3.76, 1.0), ("P", 3.8, 0.9)]
+    assert 3.8 not in onsets(beats([1, 2, 3, 5, 6, 7]) + ectopic, "P")
+
+
 def test_faint_p_waves_alone_do_not_make_a_rhythm():
     assert onsets(beats(range(1, 9), p=0.3), "P") == []
 
