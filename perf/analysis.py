@@ -17,7 +17,7 @@ def measure() -> list[Figure]:
     ecgs = [record.read() for record in ecgeval.open_dataset(real_data() / "ludb").sample(_RECORDS)]
     with threadpool_limits(1):
         theirs, ours = side_by_side(
-            lambda: [_neurokit(ecg) for ecg in ecgs],
+            lambda: _neurokit(ecgs),
             lambda: [ecgeval.analyze(ecg) for ecg in ecgs],
             rounds=3,
         )
@@ -28,9 +28,8 @@ def measure() -> list[Figure]:
     return [Figure("Whole analysis against NeuroKit2's DWT", theirs / ours, detail, at_least=15)]
 
 
-def _neurokit(ecg: Ecg) -> None:
-    rate = round(ecg.rate)
-    for lead in ecg.signal:
+def _neurokit(ecgs: list[Ecg]) -> None:
+    for lead, rate in ((lead, round(ecg.rate)) for ecg in ecgs for lead in ecg.signal):
         # It raises on some leads, which then cost it less than they should.
         with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
             cleaned = neurokit2.ecg_clean(lead, sampling_rate=rate)

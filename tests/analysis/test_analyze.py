@@ -93,6 +93,12 @@ def test_what_is_not_an_ecg_gets_no_number_and_no_verdict(signal):
     assert result["warnings"]
 
 
+def test_too_low_a_rate_is_not_measured():
+    analysis = ecgeval.analyze(simulated(rate=60).ecg)
+    assert set(analysis.measurements.values()) == {None}
+    assert "60 Hz is too low" in analysis.warnings[-1]
+
+
 def test_one_lead_of_any_name_gives_the_rhythm_and_nothing_that_needs_others():
     simulation = simulated("first_degree_av_block")
     analysis = ecgeval.analyze(ecgeval.Ecg(simulation.ecg.lead("II")[None], 500, ("MLII",)))

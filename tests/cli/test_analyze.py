@@ -116,3 +116,10 @@ def test_the_table_is_the_same_from_two_processes(tmp_path):
         ecgeval.write_wfdb(simulated(seed=number, duration_s=3).ecg, tmp_path / f"r{number}")
     one, two = (ecgeval.analyze_records(tmp_path, jobs=jobs).table for jobs in (1, 2))
     pd.testing.assert_frame_equal(one, two)
+
+
+def test_plots_do_not_replace_rendered_pictures(cli, folder, tmp_path):
+    assert cli("render", folder / "r1.hea", "--out", tmp_path / "pictures").status == 0
+    plain = (tmp_path / "pictures" / "r1.png").read_bytes()
+    assert cli("analyze", folder / "r1.hea", "--plot", tmp_path / "pictures").status == 2
+    assert (tmp_path / "pictures" / "r1.png").read_bytes() == plain

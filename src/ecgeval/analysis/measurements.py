@@ -39,6 +39,7 @@ _PLAUSIBLE = {
 _NEEDS_P = ("atrial_rate_bpm", "p_ms", "pr_ms")
 _AXIS_LEADS = ("I", "aVF")
 _SMALLEST_NET_QRS_MV = 0.03
+_LOWEST_RATE = 100
 _FEWEST_USUAL = 0.25
 
 
@@ -88,7 +89,7 @@ def measure_record(ecg: Ecg, delineation: Delineation) -> Measured:
     unusable = traces.unusable | dict.fromkeys(noisy, "too noisy")
 
     values = _record_values(beats, rhythm, median_beat.shapes, on_time)
-    unreadable = _why_unreadable(beats, len(unusable) == len(traces.leads))
+    unreadable = _why_unreadable(beats, ecg.rate, len(unusable) == len(traces.leads))
     doubts = {
         name: doubt
         for name, value in values.items()
@@ -171,7 +172,9 @@ def _record_values(
     return {name: float(values[name]) for name in QUANTITIES}
 
 
-def _why_unreadable(beats: Beats, has_no_lead: bool) -> str | None:
+def _why_unreadable(beats: Beats, rate: float, has_no_lead: bool) -> str | None:
+    if round(rate) < _LOWEST_RATE:
+        return f"a rate of {rate:g} Hz is too low to measure by; {_LOWEST_RATE} Hz is the least"
     if has_no_lead:
         return "no lead has a usable signal"
     if len(beats) == 0:

@@ -131,11 +131,25 @@ def _work(task: _Task, record: Record) -> _Result | Failure:
         if plot_file := task.plot_file(record):
             from ecgeval.analysis.plot import plot_analysis
 
+            _refuse_to_replace_a_rendering(plot_file)
             plot_analysis(ecg, analysis).save(plot_file)
     except RecordError as error:
         return Failure(record.id, str(error))
+    except (ArithmeticError, LookupError, ValueError) as error:
+        # A fault of ours on one odd signal must not cost a long run its other records.
+        return Failure(record.id, f"unexpected {type(error).__name__}: {error}. Please report it.")
     row = row_of(analysis, record.patient_id) | {STAMP: stamp}
     return _Result(row, analysis if task.send_analysis else None)
+
+
+def _refuse_to_replace_a_rendering(plot_file: Path) -> None:
+    """A marked picture in place of a plain one would give the answers away to a model."""
+    if plot_file.exists() and plot_file.with_suffix(".json").exists():
+        raise EcgevalError(
+            "holds pictures from `ecgeval render`",
+            source=plot_file.parent,
+            cure="Give --plot a folder of its own.",
+        )
 
 
 def _rows(
