@@ -1,0 +1,42 @@
+"""The grounding questions of built cases, which say in full what they ask for."""
+
+import numpy as np
+
+from ecgeval.analysis.result import Analysis
+from ecgeval.baselines.rules.bins import nearest_bin
+from ecgeval.baselines.rules.dialogue import Dialogue
+from ecgeval.baselines.rules.position import position_of, span_in
+from ecgeval.baselines.rules.waves import fit
+from ecgeval.benchmarks.reasoning.build import wording
+from ecgeval.benchmarks.reasoning.build.leads import lead_margins
+from ecgeval.benchmarks.reasoning.build.precision import value_of
+from ecgeval.exam.replies.ranges import range_of
+
+_TARGETS = {question: target for target, question in wording.WINDOWS.items()}
+_QUANTITIES = {question: quantity for quantity, question in wording.MEASUREMENTS.items()}
+
+
+def answer(dialogue: Dialogue) -> str | None:
+    text, options, analysis = dialogue.question.text, dialogue.question.options, dialogue.analysis
+    if analysis is None or len(analysis.beats) == 0 or not options:
+        return options[0] if options and (text in _TARGETS or text in _QUANTITIES) else None
+    if target := _TARGETS.get(text):
+        spans = {option: span_in(option) or (0, 0) for option in options}
+        if target == "long RR":
+            return max(spans, key=lambda option: _rr_around(spans[option][0], analysis))
+        return max(spans, key=lambda option: fit(spans[option], target, analysis))
+    if quantity := _QUANTITIES.get(text):
+        value = value_of(quantity, analysis)
+        bins = {option: found for option in options if (found := range_of(option))}
+        return options[0] if value is None else nearest_bin(value, bins)
+    position = position_of(dialogue)
+    if position and position.settled and text == wording.leads_question(position.settled):
+        margins = lead_margins(position.settled, analysis)
+        showing = [each for each in options if margins.get(each.removeprefix("Lead "), 0) > 0]
+        return ", ".join(showing or options[:1])
+    return None
+
+
+def _rr_around(time_s: float, analysis: Analysis) -> float:
+    rr_ms = np.append(np.nan_to_num(analysis.beats.rr_ms), 0)
+    return float(rr_ms[analysis.beats.qrs[:, 0].searchsorted(time_s)])
