@@ -15,7 +15,7 @@ OLDEST_AGE = 90.0
 
 _TEXT = "string[pyarrow]"
 # The fields of `Record`, with `labelling` for `labels`, and `alias`: a second id to find it by.
-_COLUMNS = {
+_COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("id", "alias", "path", "source", "unit", "codes"), _TEXT),
     **dict.fromkeys(("patient_id", "sex", "site", "report"), _TEXT),
     **dict.fromkeys(("age", "rate"), "float64"),

@@ -43,7 +43,8 @@ def list_manifest(path: Path) -> Listing:
     """A record for each row. One whose file is missing is listed, and fails when it is read."""
     with blaming(path):
         entries = _entries(path)
-    finder, fields, notes = _Finder(path.parent), {}, []
+    finder, notes = _Finder(path.parent), []
+    fields: dict[str, tuple[int, dict[str, Any]]] = {}
     for line, entry in entries:
         try:
             row = _fields(entry, finder)

@@ -55,9 +55,13 @@ def metadata_chunks(
         raise EcgevalError(f"is damaged ({error})", source=path, cure=_FETCH_AGAIN) from error
 
 
+def empty_as_na(column: "pd.Series[str]") -> "pd.Series[str]":
+    return column.mask(column == "")
+
+
 def whole_numbers(column: "pd.Series[str]") -> "pd.Series[str]":
     """Ids that were saved as `15709.0`, as `15709`. An empty cell is NA."""
-    return column.str.removesuffix(".0").replace("", pd.NA)
+    return empty_as_na(column.str.removesuffix(".0"))
 
 
 def wfdb_present(root: Path, stems: Iterable[str]) -> NDArray[np.bool_]:

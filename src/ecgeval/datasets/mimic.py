@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ecgeval.datasets.listing import Listing, record_rows
-from ecgeval.datasets.metadata import metadata_chunks, wfdb_present
+from ecgeval.datasets.metadata import empty_as_na, metadata_chunks, wfdb_present
 
 TABLE = "record_list.csv"
 REPORTS = "machine_measurements.csv"
@@ -73,4 +73,4 @@ def _joined_lines(chunk: pd.DataFrame) -> "pd.Series[str]":
     for column in _REPORT_COLUMNS[1:]:
         if (filled := chunk[column] != "").any():
             text = text.mask(filled, text + "; " + chunk[column])
-    return text.str.removeprefix("; ").replace("", pd.NA)
+    return empty_as_na(text.str.removeprefix("; "))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ecgeval.datasets.labelling import Labelling, codes_in
 from ecgeval.datasets.listing import CODE_SEPARATOR, Listing, age_from, record_rows
-from ecgeval.datasets.metadata import read_metadata, wfdb_present, whole_numbers
+from ecgeval.datasets.metadata import empty_as_na, read_metadata, wfdb_present, whole_numbers
 
 TABLE = "ptbxl_database.csv"
 
@@ -64,7 +64,7 @@ def _rows(root: Path, table: pd.DataFrame) -> pd.DataFrame:
             "sex": whole_numbers(table["sex"]).map({"0": "male", "1": "female"}),
             "site": whole_numbers(table["site"]),
             "fold": pd.to_numeric(table["strat_fold"], errors="coerce"),
-            "report": table["report"].str.strip().replace("", pd.NA),
+            "report": empty_as_na(table["report"].str.strip()),
             # Every statement counts: a likelihood of 0 means "not stated", not "absent".
             "codes": [CODE_SEPARATOR.join(_STATEMENT.findall(cell)) for cell in table["scp_codes"]],
             "labelling": _LABELLING,

@@ -69,7 +69,7 @@ def _calibrated(header: Header, digits: NDArray[np.int16]) -> Stored:
     samples = digits.T.astype(np.float32, order="C")
     if any(baselines):
         samples -= np.array(baselines, np.float32)[:, None]
-    gains = [gain or _DEFAULT_GAIN for gain in gains]
+    gains = tuple(gain or _DEFAULT_GAIN for gain in gains)
     samples /= gains[0] if len(set(gains)) == 1 else np.array(gains, np.float32)[:, None]
     if has_gaps := bool(digits.min() == MISSING_SAMPLE):
         samples[digits.T == MISSING_SAMPLE] = np.nan
