@@ -314,3 +314,26 @@ def test_dress_never_changes_the_choice(asked, dress, frame, thinking):
 def test_any_text_gives_a_reading(question, reply):
     reading = read_reply(reply, question)
     assert reading.choice is None or len(reading.choice) == 1 or question.multiple
+
+
+# Replies that SmolVLM-256M-Instruct gave, each put to a question of the same kind.
+@pytest.mark.parametrize(
+    ("question", "reply", "choice"),
+    [
+        (YES_NO, "- Yes.", ("Yes",)),
+        (LEADS, "-V1, -V2, -V3", ("Lead V1", "Lead V2", "Lead V3")),
+        (LEADS, "-V3, -V4, -V1", ("Lead V1", "Lead V3", "Lead V4")),
+        (LEADS, "- Lead I", ("Lead I",)),
+        (PR, "[240ms - 230ms]", ("[240ms - 230ms]",)),
+        (WAVE, "- [3.08s - 3.40s]", ("[3.08s - 3.40s]",)),
+        (CRITERION, "- Progressive prolongation of the PR interval", (CREEPING_PR,)),
+        (NO_CREEPING, "- Progressive prolongation of the PR interval", None),
+        (CRITERION, "-Goldberger's and Marriott's.", None),
+        (CRITERION, "- P-QRS\n- P-QRS\n- P-QRS\n- P-QRS\n- P-QRS\n- P", None),
+        (CRITERION, "[60 bpm - 70 bpm]", None),
+        (CRITERION, "-1.", None),
+        (CRITERION, "Right.", None),
+    ],
+)
+def test_real_replies_of_a_small_model(question, reply, choice):
+    assert read_reply(reply, question).choice == choice
