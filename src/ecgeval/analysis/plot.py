@@ -22,7 +22,12 @@ def plot_analysis(ecg: Ecg, analysis: Analysis) -> Picture:
     """Waves are marked in one lead, and each finding behind a diagnosis where it is seen."""
     picture = render(ecg, layout="exam")
     picture = picture.marked([*_wave_marks(analysis), *_evidence_marks(analysis)])
-    caption = _caption(list(_caption_lines(analysis)), picture.pixels.shape[1])
+    return captioned(picture, list(_caption_lines(analysis)))
+
+
+def captioned(picture: Picture, lines: list[str]) -> Picture:
+    """The picture with lines of text beneath it."""
+    caption = _caption(lines, picture.pixels.shape[1])
     return replace(picture, pixels=np.vstack([picture.pixels, caption]))
 
 

@@ -1,15 +1,17 @@
-"""The grounding questions of built cases, which say in full what they ask for."""
+"""What only built cases ask: grounding that says in full what it wants, and close calls."""
 
 import numpy as np
 
 from ecgeval.analysis.result import Analysis
+from ecgeval.analysis.trees import Node
 from ecgeval.baselines.rules.bins import nearest_bin
 from ecgeval.baselines.rules.dialogue import Dialogue
-from ecgeval.baselines.rules.position import position_of, span_in
+from ecgeval.baselines.rules.position import position_of, span_in, tree_named_in
 from ecgeval.baselines.rules.waves import fit
 from ecgeval.benchmarks.reasoning.build import wording
 from ecgeval.benchmarks.reasoning.build.leads import lead_margins
 from ecgeval.benchmarks.reasoning.build.precision import value_of
+from ecgeval.benchmarks.reasoning.build.routes import can_be_close
 from ecgeval.exam.replies.ranges import range_of
 
 _TARGETS = {question: target for target, question in wording.WINDOWS.items()}
@@ -20,6 +22,8 @@ def answer(dialogue: Dialogue) -> str | None:
     text, options, analysis = dialogue.question.text, dialogue.question.options, dialogue.analysis
     if analysis is None or len(analysis.beats) == 0 or not options:
         return options[0] if options and (text in _TARGETS or text in _QUANTITIES) else None
+    if wording.TOO_CLOSE in options:
+        return wording.TOO_CLOSE if _is_too_close(dialogue, analysis) else None
     if target := _TARGETS.get(text):
         spans = {option: span_in(option) or (0, 0) for option in options}
         if target == "long RR":
@@ -35,6 +39,24 @@ def answer(dialogue: Dialogue) -> str | None:
         showing = [each for each in options if margins.get(each.removeprefix("Lead "), 0) > 0]
         return ", ".join(showing or options[:1])
     return None
+
+
+def _is_too_close(dialogue: Dialogue, analysis: Analysis) -> bool:
+    position = position_of(dialogue)
+    if position is None:
+        return False
+    if wording.NOT_YET in dialogue.question.options:
+        # The opening turn may hold our own reply, so only answers about findings count.
+        findings = (each for each in dialogue.history if not tree_named_in(each.question))
+        is_open = any(each.answer == wording.TOO_CLOSE for each in findings)
+        return is_open and isinstance(position.ahead, bool)
+    answers = {
+        name: None if can_be_close(found.criterion) and found.clearness < 1 else found.present
+        for name, found in analysis.findings.items()
+    }
+    if tree_named_in(dialogue.question.text):
+        return position.tree.walk(answers).present is None
+    return isinstance(position.ahead, Node) and answers[position.ahead.finding] is None
 
 
 def _rr_around(time_s: float, analysis: Analysis) -> float:

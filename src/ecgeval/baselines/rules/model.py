@@ -6,13 +6,23 @@ from collections import OrderedDict
 
 from ecgeval.analysis.analyze import analyser_version, analyze
 from ecgeval.analysis.result import Analysis
-from ecgeval.baselines.rules import bins, criterion, leads, pauses, picture_tasks, verdicts, waves
+from ecgeval.baselines.rules import (
+    bins,
+    built_cases,
+    criterion,
+    leads,
+    pauses,
+    picture_tasks,
+    verdicts,
+    waves,
+)
 from ecgeval.baselines.rules.dialogue import Answerer, Dialogue
 from ecgeval.chat.protocol import Conversation, Takes
 from ecgeval.ecg.value import Ecg
 
 #: Tried in order; the first that knows the kind of question replies.
 ANSWERERS: tuple[Answerer, ...] = (
+    built_cases.answer,
     verdicts.answer,
     leads.answer,
     waves.answer,

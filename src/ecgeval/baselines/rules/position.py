@@ -6,6 +6,7 @@ from ecgeval.analysis.criteria import CRITERIA, Criterion
 from ecgeval.analysis.finding import Span
 from ecgeval.analysis.trees import BENCHMARK_TREES, Node, Tree
 from ecgeval.baselines.rules.dialogue import Dialogue, Exchange, truth_of
+from ecgeval.benchmarks.reasoning.build.wording import TOO_CLOSE
 from ecgeval.exam.replies.ranges import range_of
 
 
@@ -54,6 +55,9 @@ def position_of(dialogue: Dialogue) -> Position | None:
     settled, present, since = None, False, history
     for index, exchange in enumerate(history):
         answer = truth_of(exchange.answer)
+        if exchange.answer == TOO_CLOSE and isinstance(ahead, Node):
+            # A built case goes on along the branch that leaves more to check.
+            answer = isinstance(ahead.yes, Node)
         # A yes or a no is about the next finding, unless its question names the diagnosis.
         if answer is not None and isinstance(ahead, Node) and not tree_named_in(exchange.question):
             settled, present, since = CRITERIA[ahead.finding], answer, history[index + 1 :]

@@ -1,0 +1,1 @@
+"""What reasoning cases give away to solvers that never see an ECG, and their faults."""
