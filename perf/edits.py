@@ -1,4 +1,4 @@
-"""Does editing leave a mark? A probe tries to tell records edited there and back from untouched."""
+"""Does editing leave a mark? A probe tries to spot records that were edited there and back."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ from perf.harness import Figure, real_data
 
 RECORDS = 150
 FOLDS = (9, 10)
+# Shows that the probe can see a change that was left in.
+CONTROL = "t, not undone"
 
 
 def measure() -> list[Figure]:
@@ -34,12 +36,12 @@ def measure() -> list[Figure]:
             patients[edit].append(record.patient)
     return [
         Figure(
-            f"AUROC for spotting the {edit} edit",
+            f"AUROC for spotting the edit: {edit}",
             _auroc(np.array(pairs[edit]), patients[edit]),
             f"{len(pairs[edit])} records, each with and without it",
-            at_most=0.65,
+            **{"at_least" if edit == CONTROL else "at_most": 0.65},
         )
-        for edit in EDITS
+        for edit in (*EDITS, CONTROL)
     ]
 
 
@@ -53,6 +55,8 @@ def _there_and_back(source: Source, number: int) -> Iterator[tuple[str, ecgeval.
             target = SCALES[quantity.name].target(-2 if quantity.is_present_at(original) else 2)
             require_room(source, quantity, target)
             there = Source(apply(source, quantity, target))
+            if edit == "t":
+                yield CONTROL, there.ecg
             require_room(there, quantity)
             yield edit, apply(there, quantity, original)
 

@@ -84,6 +84,16 @@ def test_there_is_no_seam(quantity, territory, target):
     assert bends[100:-100].max() < 0.012
 
 
+@pytest.mark.parametrize(("quantity", "territory", "target"), [FAR[n] for n in (0, 1, 3, 4, 5, 8)])
+def test_there_and_back_gives_the_record_again(person, quantity, territory, target):
+    options = {"territory": territory, "verify": False}
+    name = f"{quantity}_{territory}" if territory else quantity
+    there = edit(person.ecg, quantity, target, **options)
+    back = edit(there, quantity, EDITABLE[name].measure(analyze(person.ecg)), **options)
+    left, made = (np.std(ecg.signal - person.ecg.signal) for ecg in (back, there))
+    assert left < 0.3 * made
+
+
 @pytest.mark.parametrize("start_s", [0.15, 0.25])
 def test_a_beat_that_the_edge_cuts_is_edited_too(person, start_s):
     qrs, t_wave = person.truth.of("QRS")[1], person.truth.of("T")[1]

@@ -41,6 +41,12 @@ def test_the_analyser_takes_the_intended_path(path):
     pytest.fail(f"{condition} gave {taken}")
 
 
+def test_a_raised_st_segment_is_no_second_r_wave():
+    for seed in range(4):
+        truth = simulate_ecg("complete_left_bundle_branch_block", seed=seed, duration_s=2).truth
+        assert not truth.findings.get("rsr_v1v2")
+
+
 def test_a_normal_ecg_has_no_diagnosis():
     analysis = analyze(simulate_ecg().ecg)
     assert [name for name, each in analysis.diagnoses.items() if each.present is not False] == []

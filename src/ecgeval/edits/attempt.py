@@ -7,9 +7,9 @@ from ecgeval.analysis.finding import Finding
 from ecgeval.analysis.result import Analysis
 from ecgeval.ecg.value import Ecg
 from ecgeval.edits.quantities import EDITABLE, Quantity
-from ecgeval.edits.source import Source
+from ecgeval.edits.source import Source, changed_by
 
-_TRIES = 3
+_RETRIES = 2
 # The aim may be corrected by this many tolerances. More would fit the edit to the analyser's
 # faults, and the true value would no longer be the requested one.
 _MOST_CORRECTION = 3
@@ -43,25 +43,31 @@ def require_room(source: Source, quantity: Quantity, *values: float) -> float:
 
 
 def apply(source: Source, quantity: Quantity, aim: float) -> Ecg:
-    return source.changed_by(quantity.change(source, aim))
+    return changed_by(source.ecg, quantity.change(source, aim))
 
 
 def attempt(source: Source, quantity: Quantity, target: float) -> Attempt:
     """Edit and measure. A near miss is tried again from the original, with the aim corrected."""
-    aim, leeway = target, _MOST_CORRECTION * quantity.tolerance
-    for tries_left in reversed(range(_TRIES)):
-        ecg = apply(source, quantity, aim)
-        after = analyze(ecg)
-        value = quantity.measure(after)
-        if value is None:
-            return Attempt(ecg, aim, None, f"missed its target (no {quantity.label} was measured)")
-        if abs(value - target) <= quantity.tolerance:
-            return Attempt(ecg, aim, value, _side_effect(source.analysis, after, quantity))
-        corrected = min(max(aim + target - value, target - leeway), target + leeway)
-        if corrected == aim or not tries_left:
+    leeway = _MOST_CORRECTION * quantity.tolerance
+    made = _try(source, quantity, target, aim=target)
+    for _ in range(_RETRIES):
+        if made.value is None or abs(made.value - target) <= quantity.tolerance:
             break
-        aim = corrected
-    return Attempt(ecg, aim, value, f"missed its target (it measures {quantity.describe(value)})")
+        aim = min(max(made.aim + target - made.value, target - leeway), target + leeway)
+        if aim != made.aim:
+            made = _try(source, quantity, target, aim)
+    return made
+
+
+def _try(source: Source, quantity: Quantity, target: float, aim: float) -> Attempt:
+    ecg = apply(source, quantity, aim)
+    after = analyze(ecg)
+    value = quantity.measure(after)
+    if value is None:
+        return Attempt(ecg, aim, None, f"missed its target (no {quantity.label} was measured)")
+    if abs(value - target) > quantity.tolerance:
+        return Attempt(ecg, aim, value, f"missed its target (it is {quantity.describe(value)})")
+    return Attempt(ecg, aim, value, _side_effect(source.analysis, after, quantity))
 
 
 def _side_effect(before: Analysis, after: Analysis, quantity: Quantity) -> str | None:

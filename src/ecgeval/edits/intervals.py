@@ -26,14 +26,15 @@ def change_pr(source: Source, pr_ms: float) -> Floats:
     room = -max(old_start, new_start)
     length = min(source.seconds("p_ms") + _FOOT_S, room - _SHORTEST_PR_SEGMENT_S)
     kept = min(0.6 * (room - length), _FOOT_S)
-    knots = [(start, start + length, -kept, 0) for start in (new_start, old_start)]
+    new, old = [(start, start + length, -kept, 0) for start in (new_start, old_start)]
     rest_level = source.usual(old_start + np.linspace(-0.008, 0.008, 5)).mean(axis=1, keepdims=True)
 
     def atrial(times: Floats) -> Floats:
-        return (source.usual(times) - rest_level) * ease(times, old_start, old_start + _FOOT_S / 2)
+        begun = ease(times, old_start, old_start + _FOOT_S / 2)
+        return np.asarray((source.usual(times) - rest_level) * begun)
 
     def moved(times: Floats, _onset: float) -> Floats:
-        return atrial(np.interp(times, *knots)) - atrial(times)
+        return atrial(np.interp(times, new, old)) - atrial(times)
 
     return source.in_every_beat(min(old_start, new_start), 0, moved)
 

@@ -140,15 +140,19 @@ class Source:
                 total[:, first:last] += change(self.times[first:last] - onset, onset)
         return total
 
-    def changed_by(self, change: Floats) -> Ecg:
-        """The record plus a change to its free leads, in whole microvolts as recorders store."""
-        return replace(self.ecg, signal=self.ecg.signal + (TO_TWELVE @ change.round(3)).round(3))
-
     def _hum(self) -> Floats:
         hum = self.ecg.resampled(RATE).signal - prepare(self.ecg).signal
-        stored = Ecg(hum[FREE_ROWS], RATE, FREE_LEADS).resampled(self.ecg.rate).signal
+        stored = (
+            Ecg(hum[FREE_ROWS].astype(np.float32), RATE, FREE_LEADS).resampled(self.ecg.rate).signal
+        )
         lacking = max(len(self.times) - stored.shape[1], 0)
         return np.pad(stored, ((0, 0), (0, lacking)))[:, : len(self.times)].astype(np.float64)
+
+
+def changed_by(ecg: Ecg, change: Floats) -> Ecg:
+    """The record plus a change to its free leads, in whole microvolts as recorders store."""
+    added = (TO_TWELVE @ change.round(3)).round(3)
+    return replace(ecg, signal=(ecg.signal + added).astype(np.float32))
 
 
 def ease(times: Floats, start_s: float, end_s: float) -> Floats:

@@ -135,6 +135,16 @@ class _Lead:
         ends_low = pattern == "+-" and self.s < -self.j + 0.04 - 0.03 * s
         return pattern == "+" or ends_low
 
+    def is_notched(self, s: int) -> bool:
+        return self.notch > 0.055 + 0.05 * s and (s < 0 or self.r > self.s)
+
+    def has_second_r(self, s: int) -> bool:
+        least = 0.05 + 0.03 * s
+        # Strictly, an S that only climbs into a raised ST segment has no R′ after it.
+        is_st = s > 0 and 0 < self.deflections[-1].mv < self.j + least
+        pattern = self.pattern(least, least)
+        return "+-+" in (pattern[:-1] if is_st and self.j >= least else pattern)
+
     def has_slurred_s(self, s: int) -> bool:
         large = [d for d in self.deflections if abs(d.mv) > 0.06 + 0.04 * s]
         return any(
@@ -154,17 +164,17 @@ def _shape_rules(leads: dict[str, _Lead], qrs_ms: float, axis: float, s: int) ->
     def count(names: Iterable[str], test: Callable[[_Lead], bool]) -> int:
         return sum(test(leads[name]) for name in names)
 
-    v1, r_avl, least = leads["V1"], leads["aVL"].r, 0.05 + 0.03 * s
+    v1, r_avl = leads["V1"], leads["aVL"].r
     found = {
         "qrs_wide": qrs_ms > 120 + 10 * s,
         "dom_s_v1v2": count(("V1", "V2"), lambda lead: lead.s > lead.r * 1.15**s) == 2,
         "mono_lat": count(("I", "aVL", "V6"), lambda lead: lead.is_monophasic(s)) >= 2,
-        "notch_lat": count(_LATERAL, lambda lead: lead.notch > 0.055 + 0.05 * s) >= 1,
+        "notch_lat": count(_LATERAL, lambda lead: lead.is_notched(s)) >= 1,
         "rpeak_v5v6": count(
             ("V5", "V6"), lambda lead: lead.is_monophasic(s) and lead.peak_ms > 55 + 8 * s
         )
         >= 1,
-        "rsr_v1v2": count(("V1", "V2"), lambda lead: "+-+" in lead.pattern(least, least)) >= 1,
+        "rsr_v1v2": count(("V1", "V2"), lambda lead: lead.has_second_r(s)) >= 1,
         "broad_r_v1": v1.is_qr(s) or (v1.is_monophasic(s) and qrs_ms > 120 + 10 * s),
         "slurred_s": count(_LATERAL, lambda lead: lead.has_slurred_s(s)) >= 2,
         "lad": -90 + 7 * s < axis < -30 - 7 * s,

@@ -230,6 +230,17 @@ def test_a_bad_command_is_refused(cli, data, tmp_path, arguments, message):
     assert message in " ".join(outcome.err.split())
 
 
+def test_saving_edits_never_overwrites_a_users_manifest(cohort, tmp_path):
+    with pytest.raises(EcgevalError, match="holds something else"):
+        run(cohort, Constant(), tmp_path, save_edits=cohort.parent)
+
+
+def test_stored_embeddings_are_refused(cohort, tmp_path):
+    stored = ecgeval.embed(cohort, RateEncoder(), out=tmp_path / "rates.parquet", limit=2, jobs=1)
+    with pytest.raises(EcgevalError, match="no edit can move"):
+        run(cohort, f"file/{stored.path}", tmp_path / "run")
+
+
 def test_records_that_cannot_be_edited_are_refused_with_the_reason(tmp_path):
     ecgeval.write_wfdb(ecgeval.simulate_ecg("ventricular_bigeminy").ecg, tmp_path / "bigeminy")
     with pytest.raises(EcgevalError, match="not all of one shape"):

@@ -11,12 +11,15 @@ from ecgeval.benchmarks.counterfactual.items import Item
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.writing import write_wfdb
 from ecgeval.results.run_folder import RunFolder
-from ecgeval.support.errors import RecordError
+from ecgeval.support.errors import EcgevalError, RecordError
 from ecgeval.support.files import safe_name
 from ecgeval.support.progress import track
 from ecgeval.support.tables import write_table
+from ecgeval.support.text import read_text
 
 EXAMPLES_OF_EACH_EDIT = 2
+_MANIFEST = "manifest.csv"
+_COLUMNS = "path,patient_id,age,sex,original,quantity,version,target,value,finding_present"
 
 
 def keep_examples(
@@ -40,6 +43,15 @@ def keep_examples(
     return kept
 
 
+def require_free(folder: Path) -> None:
+    """Refuse a folder in which saving the edits would overwrite the user's own manifest."""
+    manifest = folder / _MANIFEST
+    if folder.is_file() or (manifest.exists() and not read_text(manifest).startswith(_COLUMNS)):
+        raise EcgevalError(
+            "holds something else already", source=folder, cure="Give --save-edits a new folder."
+        )
+
+
 def save_edits(folder: Path, items: Sequence[Item], records: Mapping[str, Record]) -> None:
     """Every verified edit as a WFDB record, and a manifest by which they open as a dataset."""
     edits = [item for item in items if item.role in ("rung", "sham")]
@@ -52,18 +64,7 @@ def save_edits(folder: Path, items: Sequence[Item], records: Mapping[str, Record
         name = safe_name(f"{item.record}-{item.quantity}-{version}".replace(".", " "))
         record = records[item.record]
         write_wfdb(item.ecg(record), folder / name)
-        rows.append(
-            {
-                "path": f"{name}.hea",
-                "patient_id": item.patient,
-                "age": record.age,
-                "sex": record.sex,
-                "original": item.record,
-                "quantity": item.quantity,
-                "version": version,
-                "target": item.target,
-                "value": item.value,
-                "finding_present": item.truth,
-            }
-        )
-    write_table(pd.DataFrame(rows), folder / "manifest.csv")
+        person = (item.patient, record.age, record.sex, item.record)
+        made = (item.quantity, version, item.target, item.value, item.truth)
+        rows.append((f"{name}.hea", *person, *made))
+    write_table(pd.DataFrame(rows, columns=_COLUMNS.split(",")), folder / _MANIFEST)

@@ -1,12 +1,11 @@
 """Changes that say nothing about the heart, and so must not move an answer."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from ecgeval.ecg.value import Ecg
-from ecgeval.edits.source import TO_TWELVE, Floats
+from ecgeval.edits.source import Floats, changed_by
 from ecgeval.paper.style import DEFAULT_LAYOUT, Style
 
 _WANDER_MV, _HUM_MV, _NOISE_MV = 0.15, 0.04, 0.02
@@ -37,11 +36,10 @@ OF_PICTURES = ("layout", "grid", "wear")
 
 def disturbed(ecg: Ecg, nuisance: str | None, seed: int) -> Ecg:
     """With a signal's nuisance added as the electrodes would pick it up."""
-    if nuisance not in OF_SIGNALS:
+    if nuisance is None or nuisance not in OF_SIGNALS:
         return ecg
     times = np.arange(ecg.signal.shape[1]) / ecg.rate
-    added = TO_TWELVE @ OF_SIGNALS[nuisance](times, np.random.default_rng(seed))
-    return replace(ecg, signal=ecg.signal + added.round(3))
+    return changed_by(ecg, OF_SIGNALS[nuisance](times, np.random.default_rng(seed)))
 
 
 def style_for(layout: str, nuisance: str | None, seed: int) -> Style:

@@ -75,9 +75,11 @@ def _trial(ecg: Ecg, sha256: str, edits: tuple[str, ...], seed: int) -> Trial:
     """From the user's cache, if another run has made these edits of this signal."""
     scales = {name: scale.model_dump() for name, scale in SCALES.items()}
     key = digest([sha256, edits, seed, scales, analyser_version(), REVISION])
-    file = cache_folder(_CACHE) / key[:2] / f"{key}.json"
+    name = f"{key[:2]}/{key}.json"
+    # A cache that cannot be used costs time, and never a result.
     with suppress(OSError, ValidationError):
-        return Trial.model_validate_json(file.read_bytes())
+        return Trial.model_validate_json((cache_folder(_CACHE) / name).read_bytes())
     trial = try_edits(Source(ecg), edits, seed_for(seed, sha256))
-    write_file(file, trial.model_dump_json())
+    with suppress(OSError):
+        write_file(cache_folder(_CACHE) / name, trial.model_dump_json())
     return trial

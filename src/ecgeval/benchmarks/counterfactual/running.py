@@ -90,6 +90,8 @@ def conduct(
     """Do what the folder lacks, and score it."""
     model, settings, info = experiment.model, experiment.settings(), experiment.info()
     records = {record.id: record for record in experiment.edited + experiment.unedited}
+    if save_edits:
+        keeping.require_free(save_edits)
     if settings.kind == "encoder":
         _require_patients(experiment.dataset.name, list(records.values()))
     with RunFolder.start(out, store.BENCHMARK, settings.model_dump(), has_work=_has_outputs) as run:
