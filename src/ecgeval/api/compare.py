@@ -7,10 +7,10 @@ from typing import Any
 from ecgeval.results.comparison import Comparison, paired_differences
 from ecgeval.results.measures import Measure
 from ecgeval.results.run_folder import RunFolder, differences
+from ecgeval.results.scores import BENCHMARKS
 from ecgeval.support.errors import EcgevalError, checked_name
 from ecgeval.support.files import StrPath
 
-_BENCHMARKS = ("reasoning", "images", "embeddings", "counterfactual")
 # These are what a comparison is about, so they are no cause for a warning.
 _ABOUT_THE_MODEL = ("model", "models", "replies_sha256")
 # The parts of `info` that bear on the scores.
@@ -44,7 +44,7 @@ def compare(first: StrPath, second: StrPath) -> Comparison:
 
 def _measures(run: RunFolder) -> list[Measure]:
     # By name, so that comparing two chat runs does not load scikit-learn.
-    benchmark = checked_name("benchmark", run.record.benchmark, _BENCHMARKS)
+    benchmark = checked_name("benchmark", run.record.benchmark, BENCHMARKS)
     scoring = importlib.import_module(f"ecgeval.benchmarks.{benchmark}.scoring")
     return list(scoring.measures(run))
 

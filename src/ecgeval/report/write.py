@@ -16,13 +16,11 @@ from ecgeval.report import tables
 from ecgeval.report.blocks import Block, Charts, Folded, Picker, Section, Table, Viewer
 from ecgeval.report.media import Media, clipped
 from ecgeval.report.runs import open_runs
-from ecgeval.results.scores import Score
+from ecgeval.results.scores import BENCHMARKS, Score
 from ecgeval.support.errors import checked_name
 from ecgeval.support.files import safe_name, write_file
 
 log = logging.getLogger(__name__)
-
-_BENCHMARKS = ("reasoning", "images", "embeddings", "counterfactual")
 
 
 def write_run_report(path: Path) -> Path:
@@ -35,9 +33,9 @@ def write_page(
 ) -> Path:
     runs = open_runs(paths)
     for run in runs:
-        checked_name("benchmark", run.scores.benchmark, _BENCHMARKS)
+        checked_name("benchmark", run.scores.benchmark, BENCHMARKS)
     media, leaders, sections = Media(runs, with_ecgs), list[Block](), []
-    for benchmark in _BENCHMARKS:
+    for benchmark in BENCHMARKS:
         if own := [run for run in runs if run.scores.benchmark == benchmark]:
             # By name, so that a run's own report loads no other benchmark.
             page = importlib.import_module(f"ecgeval.report.pages.{benchmark}")
