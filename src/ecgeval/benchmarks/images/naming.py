@@ -1,15 +1,15 @@
 """Which findings a text names, by the shared strict reader."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from ecgeval.benchmarks.images.lexicon import HEADINGS, finding_called, lexicon, with_wider
 from ecgeval.benchmarks.images.prompts import NONE
 from ecgeval.exam.questions import Question
-from ecgeval.exam.replies.mentions import words_of
-from ecgeval.exam.replies.plain import plain, without_thinking
-from ecgeval.exam.replies.strict import Reading, affirmed_in, read_reply
+from ecgeval.exam.replies.mentions import mentions_in, words_of
+from ecgeval.exam.replies.plain import plain
+from ecgeval.exam.replies.strict import Reading, affirmed_in, read_reply, readable
 
 _NONE_OF_THEM = ("none of the above", "none of these", "none of them", "no abnormalities")
 # Keeps a finding's key, such as `flutter`, from being read as one of its names.
@@ -30,6 +30,7 @@ _VERDICT = re.compile(
     r"(?P<verdict>(?:ab)?normal)(?= ?[^\w\s-]| ?$| (?:or|because|since|as|due|with|and|-) )",
     re.IGNORECASE | re.MULTILINE,
 )
+_BY_PLACE = ("first", "last", "own line")
 _LONGEST_CODE = 6
 _GLOSS = re.compile(r"(?P<code>[\w-]+) ?\((?P<gloss>[^()\n]+)\)")
 
@@ -47,14 +48,31 @@ def _read_labels(reply: str, classes: tuple[tuple[str, str], ...]) -> Reading:
     codes = dict(classes)
     if (listed := {piece.strip() for piece in reply.split(";")}) <= codes.keys():
         return Reading(tuple(code for code in codes if code in listed), "exact")
-    question = _question(classes)
-    text = _prepared(reply)
-    reading = read_reply(_THE_ST_SEGMENT.sub("wave", text) if "ST" in codes else text, question)
+    question, text = _question(classes), _prepared(reply)
+    if "ST" in codes:
+        text = _THE_ST_SEGMENT.sub("wave", text)
+
+    def codes_of(keys: Iterable[str]) -> tuple[str, ...]:
+        named = {key.removeprefix(_KEY) for key in keys}
+        named |= with_wider(named.difference(codes.values()))
+        return tuple(code for code, finding in classes if finding in named)
+
+    # A finding that is not on the list must not pass for the answer, as in "Sinus rhythm. RBBB
+    # with ST changes."
+    on_list = text
+    for mention in reversed(mentions_in(text, question)):
+        if not codes_of(mention.options) and mention.options != (_KEY + NONE,):
+            on_list = f"{on_list[: mention.start]}something{on_list[mention.end :]}"
+    reading = read_reply(on_list, question)
     if reading.choice is None:
-        return reading
-    named = {choice.removeprefix(_KEY) for choice in reading.choice}
-    named |= with_wider(named.difference(codes.values()))
-    return Reading(tuple(code for code, finding in classes if finding in named), reading.rule)
+        others = read_reply(text, question).choice
+        return Reading((), "other findings") if others and not codes_of(others) else reading
+    chosen, words = codes_of(reading.choice), re.findall(r"[\w-]+", text.lower())
+    is_in_codes = bool(chosen) and all(code.lower() in words for code in chosen)
+    if reading.rule in _BY_PLACE and not is_in_codes:
+        # This is a report, each of whose sentences may add a finding.
+        return Reading(codes_of(affirmed_in(on_list, question)), "named")
+    return Reading(chosen, reading.rule)
 
 
 @lru_cache(maxsize=8192)
@@ -89,7 +107,9 @@ def _question(classes: tuple[tuple[str, str], ...]) -> Question:
 
 
 def _prepared(text: str) -> str:
-    text = _GLOSS.sub(_without_gloss, plain(without_thinking(text)))
+    text = _GLOSS.sub(_without_gloss, readable(text))
+    # To the reader, a "response" at the end of a line announces the answer.
+    text = text.replace("ventricular response", "ventricular rate")
     return _VERDICT.sub(_verdict_in_full, text)
 
 

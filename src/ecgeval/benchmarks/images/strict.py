@@ -16,12 +16,14 @@ from ecgeval.benchmarks.images.prompts import (
 )
 from ecgeval.benchmarks.images.subsets import NORMAL_OR_NOT, Subset
 from ecgeval.exam.questions import Question
-from ecgeval.exam.replies.strict import Reading, read_reply
+from ecgeval.exam.replies.statements import statements_in
+from ecgeval.exam.replies.strict import Reading, read_reply, readable
 
 _CODE_AND_NAME = re.compile(r"([\w-]+) ?\(([^()]+)\)")
 # In "A. is unlikely" the sentence goes on, and in "D) Some words of its own" the answer has ended.
 _LETTER_AS_SUBJECT = re.compile(r"\b([A-H])[.)] (?=(?:is|seems|would|does|can|cannot|looks)\b)")
 _BRACKETED_LABEL = re.compile(r"(?:^|(?<=[:*] )|(?<=\*))\(?([A-H])\) (?=\w)", re.MULTILINE)
+_LINE_OF_ONE_LETTER = re.compile(r"^\(?([A-H])[.)]?$", re.MULTILINE)
 _OTHER_NAMES = {"not sure": ("unsure", "cannot tell", "cannot be determined")}
 
 
@@ -72,13 +74,32 @@ def read_letter(reply: str, options: tuple[str, ...], letters: str) -> Reading:
     texts = [text if texts.index(text) == i else f"repeat{i}" for i, text in enumerate(texts)]
     aliases = {text: _own_parts(text, texts) for text in texts}
     reply = _BRACKETED_LABEL.sub(r"\1. ", _LETTER_AS_SUBJECT.sub(r"option \1 ", reply))
-    reading = read_reply(reply, Question("", tuple(texts), lettered=True, aliases=aliases))
+    question = Question("", tuple(texts), lettered=True, aliases=aliases)
+    reading = read_reply(reply, question)
+    if reading.choice is None:
+        reading = _only_letter(readable(reply), question) or reading
     if (reading.choice, reading.rule) == ((texts[0],), "first") and lettered_options(reply):
         # A reply that goes through the options from A on has not chosen A.
         return Reading(None, "conflicting")
     if reading.choice is None or reading.choice[0] not in texts:
         return Reading(None, reading.rule)
     return Reading((ascii_uppercase[texts.index(reading.choice[0])],), reading.rule)
+
+
+def _only_letter(text: str, question: Question) -> Reading | None:
+    """The one letter that has a line to itself, or that a sentence puts forward."""
+    offered = dict(zip(ascii_uppercase, question.options, strict=False))
+    alone = {offered.get(letter) for letter in _LINE_OF_ONE_LETTER.findall(text)}
+    put_forward = {
+        option
+        for statement in statements_in(text, question)
+        if statement.is_affirmed and "letter" in (forms := {m.form for m in statement.mentions})
+        if "words" in forms or statement.before.endswith(": ")
+        for option in statement.options
+    }
+    if len(chosen := alone or put_forward) == 1 and (only := chosen.pop()):
+        return Reading((only,), "only letter")
+    return None
 
 
 def gold_options(gold: Answer, options: Sequence[str]) -> tuple[str, ...]:

@@ -37,11 +37,7 @@ def read_reply(reply: str, question: Question) -> Reading:
     """Read a reply without knowing the answer. Each rule is described in docs/reasoning.md."""
     if choice := _copied(reply.strip(), question):
         return Reading(choice, "exact")
-    text = without_thinking(reply)
-    if len(text) > _LONGEST_REPLY:
-        head, tail = text[: _LONGEST_REPLY // 2], text[-_LONGEST_REPLY // 2 :]
-        text = head.rpartition(" ")[0] + "\n\n" + tail.partition(" ")[2]
-    text = plain(text)
+    text = readable(reply)
     if not text:
         return Reading(None, "empty")
     markers = _markers(text, question)
@@ -51,9 +47,18 @@ def read_reply(reply: str, question: Question) -> Reading:
     return reading
 
 
+def readable(reply: str) -> str:
+    """The plain text that is read: no think blocks, and only the ends of a very long reply."""
+    text = without_thinking(reply)
+    if len(text) > _LONGEST_REPLY:
+        head, tail = text[: _LONGEST_REPLY // 2], text[-_LONGEST_REPLY // 2 :]
+        text = head.rpartition(" ")[0] + "\n\n" + tail.partition(" ")[2]
+    return plain(text)
+
+
 def affirmed_in(text: str, question: Question) -> set[str]:
     """Every option that free text, such as a report, names without denying or doubting it."""
-    statements = statements_in(plain(without_thinking(text)), question)
+    statements = statements_in(readable(text), question)
     return {
         option
         for statement in statements

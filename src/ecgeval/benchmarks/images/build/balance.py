@@ -1,9 +1,9 @@
 """Dealing records to questions so that a question tells nothing of its answer.
 
-The question comes first, and is put only if each of its answers has an unused record. Then the answer
-is drawn evenly, and last a record. So an option is as likely to be right as any other, however rare
-it is in the dataset. Dealing one record to every answer would balance them exactly, but then the
-answers to three items would give away the fourth.
+The question comes first, and is put only if each of its answers has an unused record. Then the
+answer is drawn evenly, and last a record. So an option is as likely to be right as any other,
+however rare it is in the dataset. Dealing one record to every answer would balance them exactly,
+but then the answers to three items would give away the fourth.
 """
 
 from collections.abc import Callable, Iterator, Sequence
