@@ -1,12 +1,16 @@
 """One entry of a dataset."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ecgeval.ecg.formats.code15 import read_tracing
 from ecgeval.ecg.reading import blaming, read_file
 from ecgeval.ecg.value import Ecg
+
+_SIGNAL_SUFFIXES = (".dat", ".mat")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,18 @@ class Record:
     def patient(self) -> str:
         """What to group by: the patient's id, or the record's own where that is unknown."""
         return self.id if self.patient_id is None else self.patient_id
+
+    def stamp(self) -> str:
+        """Changes with how the record is read, and when a file of it is replaced. Reads nothing."""
+        # Paths as text: `pathlib` would triple the cost, which a million records pay in turn.
+        path = str(self.path)
+        stem = path.removesuffix(self.path.suffix)
+        states = []
+        for file in (path, *(stem + suffix for suffix in _SIGNAL_SUFFIXES)):
+            with suppress(OSError):
+                status = os.stat(file)  # noqa: PTH116
+                states.append((status.st_size, status.st_mtime_ns))
+        return repr((self.id, path, self.rate, self.unit, self.row, states))
 
     def read(self) -> Ecg:
         """The recording. Raises `RecordError` if it cannot be read."""

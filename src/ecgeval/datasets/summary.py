@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ecgeval.datasets.bulk import spread_records
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.datasets.vocabulary import VOCABULARY
-from ecgeval.parallel import Workers, spread
-from ecgeval.support.errors import Failure, RecordError
+from ecgeval.parallel import Workers
+from ecgeval.support.errors import Failure
 from ecgeval.support.progress import track
 
 
@@ -70,7 +71,7 @@ def summarise(dataset: Dataset, checked: Dataset, workers: Workers) -> DataInfo:
     rates: Counter[float] = Counter()
     durations, failures = set(), list(dataset.failures)
     warnings: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    results = spread(_check, checked, workers, chunk_size=512)
+    results = spread_records(_check, checked, workers, chunk_size=512)
     for result in track(results, "Checking signals", len(checked)):
         if isinstance(result, Failure):
             failures.append(result)
@@ -107,11 +108,8 @@ def summarise(dataset: Dataset, checked: Dataset, workers: Workers) -> DataInfo:
     )
 
 
-def _check(record: Record) -> _Reading | Failure:
-    try:
-        ecg = record.read()
-    except RecordError as error:
-        return Failure(record.id, str(error))
+def _check(record: Record) -> _Reading:
+    ecg = record.read()
     return _Reading(record.id, ecg.rate, ecg.duration_s, ecg.warnings)
 
 

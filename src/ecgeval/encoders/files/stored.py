@@ -127,8 +127,8 @@ def _read(path: Path) -> tuple[list[Path], list[VectorTable]]:
     files = sorted(
         file
         for file in path.rglob("*")
-        # Hidden files are passed over, and so are the shards of an unfinished `embed`.
-        if not re.search(r"(^|/)\.|\.parts/", file.relative_to(path).as_posix())
+        # Hidden files are passed over, among them the shards of an unfinished `embed`.
+        if not re.search(r"(^|/)\.", file.relative_to(path).as_posix())
     )
     if arrays := [file for file in files if file.suffix.lower() == ".npy"]:
         return arrays, [read_record_files(path, arrays)]

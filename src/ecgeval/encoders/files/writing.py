@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import json
 import logging
-import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from ecgeval.encoders.files.stored import StoredEncoder
 from ecgeval.encoders.files.table import FORMAT, METADATA_KEY
 from ecgeval.encoders.protocol import EncoderBackend, Vector
 from ecgeval.parallel import Workers
-from ecgeval.results.run_folder import RunFolder
+from ecgeval.results.work_folder import delivering, working_towards
 from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import replacing
 from ecgeval.support.progress import track
@@ -49,29 +48,27 @@ class Embeddings:
 def write_embeddings(
     encoder: EncoderBackend, dataset: Dataset, out: Path, workers: Workers, *, use_cache: bool
 ) -> Embeddings:
-    """Embed `dataset` into `out`. Until that is whole, finished work is in `out`.parts."""
+    """Embed `dataset` into `out`. Until that is whole, finished work is kept beside it."""
     if isinstance(encoder, StoredEncoder) and out.exists() and out.samefile(encoder.path):
         raise EcgevalError(
             "is also the file that is read", source=out, cure="Choose another --out."
         )
-    folder = out.with_name(f"{out.name}.parts")
     settings = {"format": FORMAT, "model": encoder.settings(), "records": _identity(dataset)}
-    with RunFolder.start(folder, "embed", settings):
-        done, width = _resume(folder, encoder, dataset)
+    with working_towards(out, "embed", settings) as work:
+        done, width = _resume(work.path, encoder, dataset)
         records, again = itertools.tee(itertools.islice(dataset, done, None))
         outcomes = embed_records(
             encoder, records, workers, dataset=dataset.name, use_cache=use_cache, width=width
         )
         tracked = track(outcomes, f"Embedding with {encoder.name}", len(dataset) - done)
-        _write_shards(zip(tracked, again, strict=True), folder, done)
+        _write_shards(zip(tracked, again, strict=True), work.path, done)
         about = {
             "format": FORMAT,
             "model": encoder.settings(),
             "trained_on": encoder.trained_on,
             "kinds": dataset.kinds,
         }
-        written = _join(folder, out, about, dataset)
-        _remove(folder)
+        written = _join(work.path, out, about, dataset)
     if not written.count:
         first = written.failures[0]
         raise EcgevalError(f"no record could be embedded. The first, {first.id}: {first.cause}")
@@ -79,11 +76,9 @@ def write_embeddings(
 
 
 def _identity(dataset: Dataset) -> str:
-    """Changes with the records, with how they are read, and when their files are replaced."""
     hashed = hashlib.sha256()
     for record in dataset:
-        changed = record.path.stat().st_mtime_ns if record.path.exists() else None
-        hashed.update(repr((record.id, record.path, record.rate, record.unit, changed)).encode())
+        hashed.update(record.stamp().encode())
     return hashed.hexdigest()
 
 
@@ -169,7 +164,7 @@ def _join(folder: Path, out: Path, about: dict[str, Any], dataset: Dataset) -> E
     count, width = 0, len(first["embedding"][0])
     columns = {"id": pa.string(), "embedding": pa.list_(pa.float32(), width)}
     schema = pa.schema(columns, {METADATA_KEY: json.dumps(about)})
-    with replacing(out) as scratch, parquet.ParquetWriter(scratch, schema, **_UNPACKED) as writer:
+    with delivering(out) as scratch, parquet.ParquetWriter(scratch, schema, **_UNPACKED) as writer:
         for group in itertools.chain([first], groups):
             writer.write_table(group.combine_chunks().cast(schema))
             count += len(group)
@@ -194,10 +189,3 @@ def _groups(folder: Path, total: int, failures: list[Failure]) -> Iterator[pa.Ta
         )
     if len(waiting):
         yield waiting
-
-
-def _remove(folder: Path) -> None:
-    # Shards go first: a folder that holds them without its run.json would be taken for a user's.
-    for shard in folder.glob("*.parquet"):
-        shard.unlink()
-    shutil.rmtree(folder, ignore_errors=True)
