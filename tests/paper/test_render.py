@@ -69,13 +69,24 @@ def test_each_lead_appears_once_under_its_own_name(layout, order):
         is_inverted = order == "cabrera" and panel.lead == "aVR"
         assert panel.sign == (-1 if is_inverted else 1)
         at = (
-            np.array([panel.x, panel.baseline]) + np.array(style.plan.name_offset) * style.px_per_mm
+            np.array([panel.x, panel.baseline])
+            + np.array(style.plan.name_offsets[0]) * style.px_per_mm
         )
         assert panel.top < at[1] < panel.bottom
         name = "-aVR" if is_inverted else panel.lead
         draw_text(expected, name, tuple(at), style.plan.name_size * style.px_per_mm)
     assert np.abs(expected.astype(int) - named.pixels).max() <= 1
     assert (named.pixels != nameless.pixels).any()
+
+
+def test_a_name_steps_aside_from_a_tall_wave():
+    signal = np.zeros((12, 5000))
+    signal[1, 50:70] = 2
+    named, nameless = (ecgeval.render(Ecg(signal, 500), names=names) for names in (True, False))
+    lead_ii = named.geometry.panels[1]
+    start = np.s_[round(lead_ii.top) : round(lead_ii.bottom), : round(lead_ii.x) + 200]
+    rows = np.flatnonzero((named.pixels[start] != nameless.pixels[start]).any(axis=(1, 2)))
+    assert lead_ii.top + rows.min() > lead_ii.baseline
 
 
 def test_pages_follow_the_clinical_order_and_timing():

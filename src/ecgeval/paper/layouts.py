@@ -60,8 +60,8 @@ class Layout:
     large_line: float = 0.18
     small_line: float = 0.11
     name_size: float = 3.9
-    #: From the start of a lead's baseline to the start of its name.
-    name_offset: tuple[float, float] = (1.5, -8)
+    #: From the start of a lead's baseline to its name: the first place that the trace leaves free.
+    name_offsets: tuple[tuple[float, float], ...] = ((1.5, -8), (1.5, 9), (9, -8))
 
 
 # The published picture is 2072 × 1003 pixels, at four to the millimetre. Its grid lines are moved
@@ -84,7 +84,7 @@ _REASONING = Layout(
     large_line=0.25,
     small_line=0.25,
     name_size=3.4,
-    name_offset=(1.75, 5),
+    name_offsets=((1.75, 5),),
 )
 
 # Eight pixels to the millimetre. The sixteenths put each grid line in the middle of a pixel.
@@ -101,7 +101,7 @@ _EXAM = Layout(
     large_line=0.125,
     small_line=0.08,
     name_size=5,
-    name_offset=(-21.5, 1),
+    name_offsets=((-21.5, 1),),
 )
 
 LAYOUTS = {
@@ -109,7 +109,7 @@ LAYOUTS = {
     "3x4+1": Layout(columns=4, first_baseline=50, row_height=45, rhythm_strips=("II",)),
     "3x4+3": Layout(columns=4, first_baseline=40, row_height=30, rhythm_strips=("V1", "II", "V5")),
     "6x2": Layout(columns=2, first_baseline=40, row_height=30),
-    "12x1": Layout(columns=1, first_baseline=30, row_height=15, name_offset=(1.5, -3.5)),
+    "12x1": Layout(columns=1, first_baseline=30, row_height=15, name_offsets=((1.5, -3.5),)),
     "exam": _EXAM,
     "reasoning": _REASONING,
     "ecg-plot": _REASONING,

@@ -10,9 +10,9 @@ import numpy as np
 
 from ecgeval.ecg.value import Ecg
 from ecgeval.paper.arrange import stretch
-from ecgeval.paper.geometry import Geometry, Points
+from ecgeval.paper.geometry import Geometry, Panel, Points
 from ecgeval.paper.layouts import GRIDS, LARGE_SQUARE_MM, Box, Colour
-from ecgeval.paper.pen import BLACK, Pixels, cover_of, draw_rule, draw_text, draw_trace
+from ecgeval.paper.pen import BLACK, Pixels, cover_of, draw_rule, draw_text, draw_trace, text_width
 from ecgeval.paper.style import Style
 from ecgeval.support.files import seed_for
 
@@ -31,8 +31,8 @@ def draw_sheet(ecg: Ecg, geometry: Geometry, style: Style) -> Pixels:
     row_start = min(panel.x for panel in geometry.panels)
     for panel in geometry.panels:
         times, samples = stretch(ecg, panel.lead, panel.start_s, panel.end_s)
+        points = geometry.points(panel, times, samples)
         if samples.size:
-            points = geometry.points(panel, times, samples)
             draw_trace(pixels, points, plan.pen * mm, plan.ink, ink_limits(geometry, style))
         if panel.x > row_start:
             above, below = (panel.x, panel.baseline - 3 * mm), (panel.x, panel.baseline + 3 * mm)
@@ -40,9 +40,20 @@ def draw_sheet(ecg: Ecg, geometry: Geometry, style: Style) -> Pixels:
         elif plan.pulse if style.pulse is None else style.pulse:
             _pulse(pixels, (panel.x, panel.baseline), style)
         if style.names:
-            at = panel.x + plan.name_offset[0] * mm, panel.baseline + plan.name_offset[1] * mm
-            draw_text(pixels, panel.name, at, plan.name_size * mm)
+            draw_text(pixels, panel.name, _name_place(panel, points, style), plan.name_size * mm)
     return pixels
+
+
+def _name_place(panel: Panel, trace: Points, style: Style) -> tuple[float, float]:
+    """Clear of the lead's own trace if it can be, since II beside a QRS reads as III."""
+    mm, size = style.px_per_mm, style.plan.name_size * style.px_per_mm
+    places = [(panel.x + x * mm, panel.baseline + y * mm) for x, y in style.plan.name_offsets]
+    for x, y in places:
+        is_beside = (x - mm < trace[:, 0]) & (trace[:, 0] < x + text_width(panel.name, size) + mm)
+        heights = trace[is_beside, 1]
+        if not ((heights < y).any() and (heights > y - size).any()):
+            return x, y
+    return places[0]
 
 
 def ink_limits(geometry: Geometry, style: Style) -> Box:
