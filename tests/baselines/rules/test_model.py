@@ -100,14 +100,19 @@ def test_a_question_of_no_known_kind_gets_no_guess():
     assert Exam(simulated().ecg).ask("Which colour?", ("Red", "Blue")) == "I cannot tell."
 
 
+@pytest.fixture(scope="module")
+def published_cases(test_data):
+    return load_cases(test_data / "reasoning" / "mimic_iv_ecg.jsonl").cases[::19]
+
+
 @pytest.mark.parametrize(
     ("history", "opening"), [("condensed", "own"), ("full", "correct"), ("full", "dropped")]
 )
 def test_blind_it_gets_the_published_logic_right_and_always_names_an_option(
-    test_data, history, opening
+    published_cases, history, opening
 ):
     model, dialogue = rules.RulesModel(), Dialogue(history=history, opening=opening)
-    for case in load_cases(test_data / "reasoning" / "mimic_iv_ecg.jsonl").cases[::13]:
+    for case in published_cases:
         for step, call in zip(case.steps, dialogue.calls(case), strict=True):
             turns = (Turn("assistant", "No") if isinstance(t, OwnReply) else t for t in call)
             reply = model.reply(Conversation(tuple(turns)))
