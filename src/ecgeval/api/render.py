@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
+from ecgeval.datasets.bulk import spread_records
 from ecgeval.datasets.open import Data, open_dataset
 from ecgeval.datasets.record import Record
 from ecgeval.paper.picture import SUFFIXES, file_kind
 from ecgeval.paper.render import draw
 from ecgeval.paper.style import DEFAULT_LAYOUT, PageOptions, Style
-from ecgeval.parallel import Workers, spread
+from ecgeval.parallel import Workers
 from ecgeval.results.run_folder import differences, locked
 from ecgeval.support.errors import EcgevalError, Failure, RecordError
 from ecgeval.support.files import PARTIAL_SUFFIX, StrPath, digest, safe_name, write_file
@@ -81,7 +82,8 @@ def render_records(
     with locked(folder):
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink()
-        outcomes = spread(partial(_render_one, folder, style, kind), dataset, workers, chunk_size=8)
+        work = partial(_render_one, folder, style, kind)
+        outcomes = spread_records(work, dataset, workers, chunk_size=8, writes_to=folder)
         for outcome in track(outcomes, "Drawing", len(dataset)):
             if isinstance(outcome, Failure):
                 failures.append(outcome)
@@ -95,21 +97,18 @@ def render_records(
     return Rendered(Path(out), drawn, kept, failures)
 
 
-def _render_one(folder: Path, style: Style, kind: str, record: Record) -> _Done | Failure:
+def _render_one(folder: Path, style: Style, kind: str, record: Record) -> _Done:
     name = safe_name(record.id)
     file, sidecar_file = folder / f"{name}{SUFFIXES[kind]}", folder / f"{name}.json"
-    try:
-        earlier = _earlier_sidecar(sidecar_file, file, style)
-        ecg = record.read()
-        signal_hash = digest([digest(ecg.signal.tobytes()), ecg.rate, ecg.leads])
-        if earlier and earlier.get("signal_sha256") != signal_hash:
-            for suffix in SUFFIXES.values():
-                (folder / f"{name}{suffix}").unlink(missing_ok=True)
-        elif earlier and file.exists():
-            return _Done(record.id, False, earlier["warnings"])
-        picture = draw(ecg, style)
-    except RecordError as error:
-        return Failure(record.id, str(error))
+    earlier = _earlier_sidecar(sidecar_file, file, style)
+    ecg = record.read()
+    signal_hash = digest([digest(ecg.signal.tobytes()), ecg.rate, ecg.leads])
+    if earlier and earlier.get("signal_sha256") != signal_hash:
+        for suffix in SUFFIXES.values():
+            (folder / f"{name}{suffix}").unlink(missing_ok=True)
+    elif earlier and file.exists():
+        return _Done(record.id, False, earlier["warnings"])
+    picture = draw(ecg, style)
     warnings = [*ecg.warnings, *(f"the picture {warning}" for warning in picture.warnings)]
     # The sidecar goes first, so that a picture without one is known to be someone else's.
     sidecar = picture.sidecar() | {"warnings": warnings, "signal_sha256": signal_hash}

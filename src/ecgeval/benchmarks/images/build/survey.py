@@ -9,6 +9,7 @@ from typing import Any
 from ecgeval.benchmarks.images.build.ranges import RANGES
 from ecgeval.benchmarks.images.lexicon import finding_called
 from ecgeval.benchmarks.images.showing import view_digest
+from ecgeval.datasets.bulk import attempt
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
 from ecgeval.exam.views import View
@@ -17,7 +18,7 @@ from ecgeval.paper.render import left_out
 from ecgeval.paper.style import Style
 from ecgeval.parallel import Workers, spread
 from ecgeval.results.journal import Journal
-from ecgeval.support.errors import Failure, RecordError
+from ecgeval.support.errors import Failure
 from ecgeval.support.progress import track
 
 # A single beat earns these labels, and it may lie beyond the end of the picture.
@@ -47,7 +48,7 @@ def survey(
     kept = {entry["id"]: entry for entry in journal}
     work = ((record, kept.get(record.id)) for record in records)
     found = Survey()
-    outcomes = spread(partial(_look_at, style, measure), work, workers, chunk_size=64)
+    outcomes = spread(partial(_attempt_look, style, measure), work, workers, chunk_size=64)
     for record, outcome in zip(records, track(outcomes, "Reading", len(records)), strict=True):
         if isinstance(outcome, Failure):
             found.failures.append(outcome)
@@ -68,16 +69,19 @@ def shown_part(ecg: Ecg, style: Style) -> Ecg:
     )
 
 
-def _look_at(
+def _attempt_look(
     style: Style, measure: bool, work: tuple[Record, dict[str, Any] | None]
 ) -> dict[str, Any] | str | Failure:
-    """What to keep of a record, or why it is dropped."""
     record, kept = work
-    try:
-        whole = record.read()
-        ecg, gaps = shown_part(whole, style), left_out(whole, arrange(whole, style), style)
-    except RecordError as error:
-        return Failure(record.id, str(error))
+    return attempt(partial(_look, style, measure, kept), record)
+
+
+def _look(
+    style: Style, measure: bool, kept: dict[str, Any] | None, record: Record
+) -> dict[str, Any] | str:
+    """What to keep of a record, or why it is dropped."""
+    whole = record.read()
+    ecg, gaps = shown_part(whole, style), left_out(whole, arrange(whole, style), style)
     if "leads" in gaps:
         return "a lead is missing"
     if "time" in gaps and _has_passing(name for name, is_so in record.labels.items() if is_so):

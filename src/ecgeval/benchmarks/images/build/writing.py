@@ -11,12 +11,14 @@ from ecgeval.benchmarks.images.build.survey import Candidate, shown_part
 from ecgeval.benchmarks.images.build.tasks import TASKS, Draft
 from ecgeval.benchmarks.images.entries import BUILT_FORMAT
 from ecgeval.benchmarks.images.sources import PICTURE_FOLDER
+from ecgeval.datasets.bulk import attempt
+from ecgeval.datasets.record import Record
 from ecgeval.ecg.writing import write_wfdb
 from ecgeval.paper.picture import SUFFIXES
 from ecgeval.paper.render import draw
 from ecgeval.paper.style import Style
 from ecgeval.parallel import Workers, spread
-from ecgeval.support.errors import EcgevalError, Failure, RecordError
+from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import PARTIAL_SUFFIX, digest, write_file
 from ecgeval.support.progress import track
 
@@ -77,22 +79,23 @@ class Output:
             leftover.unlink()
         candidates = {draft.candidate.record.id: draft.candidate for draft in drafts}
         work = [c for c in candidates.values() if not self._picture_file(c).exists()]
-        outcomes = spread(partial(Output._draw, self), work, workers, chunk_size=8)
+        outcomes = spread(
+            partial(Output._draw, self), work, workers, chunk_size=8, writes_to=self.folder
+        )
         return [failure for failure in track(outcomes, "Drawing", len(work)) if failure]
 
     def _picture_file(self, candidate: Candidate) -> Path:
         return self.folder / PICTURE_FOLDER / self.picture(candidate)
 
     def _draw(self, candidate: Candidate) -> Failure | None:
-        try:
-            ecg = candidate.record.read()
-            content = draw(ecg, self.style).encoded(self.kind)
-        except RecordError as error:
-            return Failure(candidate.record.id, str(error))
+        return attempt(partial(self._write_ecg, candidate), candidate.record)
+
+    def _write_ecg(self, candidate: Candidate, record: Record) -> None:
+        ecg = record.read()
+        content = draw(ecg, self.style).encoded(self.kind)
         # The picture goes last, as it is what marks the record as done.
         write_wfdb(shown_part(ecg, self.style), self.folder / self.signal(candidate))
         write_file(self._picture_file(candidate), content)
-        return None
 
     def write(self, task: str, source: str, drafts: Sequence[Draft]) -> None:
         rows = [self._row(task, source, number, draft) for number, draft in enumerate(drafts, 1)]
