@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ecgeval.analysis.finding import Span
 from ecgeval.analysis.result import NOTICE, Analysis
 from ecgeval.analysis.trees import TREES
 from ecgeval.ecg.value import Ecg
@@ -31,19 +32,29 @@ def captioned(picture: Picture, lines: list[str]) -> Picture:
     return replace(picture, pixels=np.vstack([picture.pixels, caption]))
 
 
+def _leads_with_waves(analysis: Analysis) -> list[str]:
+    return [lead for lead, waves in analysis.delineation.leads.items() if waves]
+
+
 def _wave_marks(analysis: Analysis) -> Iterator[Mark]:
-    waves = {lead: found for lead, found in analysis.delineation.leads.items() if found}
-    for lead in ["II"] if "II" in waves else list(waves)[:1]:
+    leads = _leads_with_waves(analysis)
+    for lead in ["II"] if "II" in leads else leads[:1]:
         for wave in analysis.delineation.waves:
             yield Mark(wave.start_s, wave.end_s, [lead], wave.kind, _WAVE_COLOURS[wave.kind])
 
 
 def _evidence_marks(analysis: Analysis) -> Iterator[Mark]:
+    """One mark for each place, since marks laid over one another would hide the trace."""
     chains = (each.chain for each in analysis.diagnoses.values() if each.present)
+    names_at: dict[tuple[Span, str], list[str]] = {}
     for name in dict.fromkeys(name for chain in chains for name, answer in chain if answer):
         finding = analysis.findings[name]
         if finding.span:
-            yield Mark(*finding.span, finding.leads, name, _EVIDENCE_COLOUR)
+            # What belongs to no lead in particular is marked in the first that has a signal.
+            for lead in finding.leads or _leads_with_waves(analysis)[:1]:
+                names_at.setdefault((finding.span, lead), []).append(name)
+    for (span, lead), names in names_at.items():
+        yield Mark(*span, [lead], ", ".join(names), _EVIDENCE_COLOUR)
 
 
 def _caption_lines(analysis: Analysis) -> Iterator[str]:

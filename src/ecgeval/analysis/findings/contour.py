@@ -29,12 +29,12 @@ _FORMULAS: dict[str, tuple[tuple[str, ...], Callable[..., float]]] = {
 }
 #: The number that explains a finding, by the first word of its name. Others show the QRS pattern.
 _SHOWN = {
-    "ste": ("J", "j_mv", "+z.2f"),
-    "std": ("J", "j_mv", "+z.2f"),
-    "twi": ("T", "t_mv", "+z.2f"),
-    "lv": ("T", "t_mv", "+z.2f"),
-    "slurred": ("S", "s_ms", ".0f"),
-    "rpeak": ("peak at", "r_peak_ms", ".0f"),
+    "ste": ("J, mV", "j_mv", "+z.2f"),
+    "std": ("J, mV", "j_mv", "+z.2f"),
+    "twi": ("T, mV", "t_mv", "+z.2f"),
+    "lv": ("T, mV", "t_mv", "+z.2f"),
+    "slurred": ("S, ms", "s_ms", ".0f"),
+    "rpeak": ("R peak, ms", "r_peak_ms", ".0f"),
 }
 _BLOCK_LEADS = ("V1", "I", "V6")
 
@@ -62,14 +62,13 @@ def by_formula(
 
 def _describe(name: str, shapes: Shapes) -> str:
     """What a reader would check the finding by, lead by lead."""
-    label, field, digits = _SHOWN.get(name.partition("_")[0], ("QRS", "", ""))
+    leads = CRITERIA[name].leads
+    label, field, form = _SHOWN.get(name.partition("_")[0], ("QRS", "", ""))
     if field:
-        unit = "ms" if field.endswith("ms") else "mV"
-        values = (
-            "?" if math.isnan(v) else f"{v:{digits}}" for v in getattr(shapes, field).tolist()
-        )
-        return f"{label} {', '.join(values)} {unit}"
-    return f"{label} " + ", ".join(shapes.pattern(lead) or "?" for lead in range(len(shapes.q_mv)))
+        cells = ["?" if math.isnan(v) else f"{v:{form}}" for v in getattr(shapes, field).tolist()]
+    else:
+        cells = [shapes.pattern(index) or "?" for index in range(len(leads))]
+    return f"{label}: " + ", ".join(map(" ".join, zip(leads, cells, strict=True)))
 
 
 def _in_leads(record: Measured, leads: tuple[str, ...]) -> Shapes:

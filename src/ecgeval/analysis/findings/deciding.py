@@ -61,7 +61,7 @@ def decide_by_leads(name: str, values: Floats, detail: str, record: Measured) ->
     # Absence is only as clear as it would be if every unmeasured lead showed the finding.
     rank = criterion.needed - (0 if len(showing) >= criterion.needed else unknown)
     value = sorted(by_lead.values(), reverse=True)[rank - 1]
-    seen = f"in {', '.join(showing)}" if showing else f"in none of {', '.join(by_lead)}"
+    seen = f"in {', '.join(showing)}" if showing else "in no lead"
     reason = f"{'only ' * (0 < len(showing) < criterion.needed)}{seen}; {detail}"
     span = typical_span(criterion, record)
     return decide(name, value, reason, span=span, beat=record.typical, lead_margins=margins)

@@ -119,5 +119,6 @@ def _premature_is_wide(record: Measured) -> Finding:
         return cannot_tell("prem_wide", "no beat comes early")
     reason = f"its QRS lasts {beats.qrs_ms[beat]:.0f} ms"
     reason += f", the usual one {median(beats.qrs_ms[beats.usual]):.0f} ms"
+    reason += "" if beats.usual[beat] else ", and its shape differs"
     score = float(record.rhythm.widening[record.rhythm.premature].max())
     return decide("prem_wide", score, reason, span=beats.span("QRS", beat), beat=beat)
