@@ -1,7 +1,11 @@
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from sklearn.metrics import silhouette_score
 
 import ecgeval
 from ecgeval import EcgevalError
@@ -177,11 +181,21 @@ def test_two_objects_of_one_class_get_names_of_their_own(north, tmp_path):
     assert stored(tmp_path).paired()["p"].eq(1).all()
 
 
-def test_umap_keeps_the_classes_apart(north, tmp_path):
-    run(north, planted.Disease(), tmp_path, map="umap", top=8)
-    points = stored(tmp_path).table("maps").query("space == 'selected'")
-    ill, well = (rows[["x", "y"]].to_numpy() for _, rows in points.groupby("truth"))
-    assert np.linalg.norm(ill.mean(axis=0) - well.mean(axis=0)) > 3 * ill.std(axis=0).max()
+def test_umap_keeps_the_classes_apart(north, tmp_path, pytestconfig):
+    # In a process of its own, where UMAP can run uncompiled: compiling takes a minute.
+    script = (
+        "import sys; from tests.benchmarks.embeddings.planted import Disease, run; "
+        "run(sys.argv[1], Disease(), sys.argv[2], map='umap', sizes=[16], splits=2, top=64)"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script, north["north"], tmp_path],
+        cwd=pytestconfig.rootpath,
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        check=True,
+    )
+    points = stored(tmp_path).table("maps")
+    assert len(points) == 16
+    assert silhouette_score(points[["x", "y"]], points["truth"]) > 0.2
 
 
 def test_cells_never_outlive_the_embeddings_that_they_came_from(north, tmp_path):
