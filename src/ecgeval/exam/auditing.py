@@ -9,6 +9,8 @@ from ecgeval.support.text import counted, some_of
 
 FOLDS = 5
 _IDS_SHOWN = 20
+# The best of five solvers must clear a wider interval (Bonferroni: 2.58 against 1.96).
+_BEST_OF_FIVE = 1.31
 
 
 def folds_of(patients: Iterable[str], seed: int) -> dict[str, int]:
@@ -24,8 +26,11 @@ def best_solver(scores: Sequence[Score]) -> Score:
     return best.model_copy(update={"by": by})
 
 
-def beats_chance(score: Score) -> bool:
-    return score.low is not None and score.chance is not None and score.low > score.chance
+def beats_chance(best: Score) -> bool:
+    """Whether the best solver's score is more than luck."""
+    if best.low is None or best.chance is None:
+        return False
+    return best.value - best.chance > _BEST_OF_FIVE * (best.value - best.low)
 
 
 def repeats_an_option(options: Sequence[str]) -> bool:

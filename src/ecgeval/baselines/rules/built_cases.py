@@ -11,7 +11,7 @@ from ecgeval.baselines.rules.waves import fit
 from ecgeval.benchmarks.reasoning.build import wording
 from ecgeval.benchmarks.reasoning.build.leads import lead_margins
 from ecgeval.benchmarks.reasoning.build.precision import value_of
-from ecgeval.benchmarks.reasoning.build.routes import can_be_close
+from ecgeval.benchmarks.reasoning.build.sureness import can_be_close
 from ecgeval.exam.replies.ranges import range_of
 
 _TARGETS = {question: target for target, question in wording.WINDOWS.items()}

@@ -15,14 +15,17 @@ from ecgeval.benchmarks.images.marking import FINDINGS, Mark, Marked, strict_gol
 from ecgeval.benchmarks.images.metrics import measures_of
 from ecgeval.benchmarks.images.sources import Source
 from ecgeval.benchmarks.images.subsets import Subset, in_order
+from ecgeval.exam.auditing import (
+    FOLDS,
+    Fault,
+    beats_chance,
+    best_solver,
+    folds_of,
+    repeats_an_option,
+)
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.scores import Score, Scores
-from ecgeval.support.files import seed_for
-from ecgeval.support.text import counted, some_of
 
-_FOLDS = 5
-# The best of five solvers must clear a wider interval (Bonferroni: 2.58 against 1.96).
-_BEST_OF_FIVE = 1.31
 #: The metric of each kind of subset that a solver can be scored on without a judge.
 _METRICS = {
     "letter": "accuracy",
@@ -57,9 +60,9 @@ def audit(sources: Sequence[Source], seed: int) -> Scores:
         scores += [score.model_copy(update={"by": by | score.by}) for score in own]
         counts["items"] += len(items)
         remarks = [_verdict(own)]
-        for count, words, ids in _faults(source, items):
-            counts[count] += len(ids)
-            remarks.append(f"{counted(len(ids), 'item')} with {words}: {some_of(ids, 20)}.")
+        for fault in _faults(source, items):
+            counts[fault.count] += len(fault.ids)
+            remarks.append(fault.describe("item"))
         notes += [f"{subset.name}: {remark}" for remark in remarks]
     return Scores(benchmark="images-audit", counts=dict(counts), scores=scores, notes=notes)
 
@@ -77,11 +80,10 @@ def _seen(source: Source, place: int) -> _Seen:
 
 def _blind_scores(subset: Subset, items: Sequence[_Seen], seed: int) -> list[Score]:
     """Each solver's score by cross-validation over patients, after that of the best of them."""
-    patients = sorted({item.asked.entry.patient for item in items}, key=lambda p: seed_for(seed, p))
-    if subset.kind not in _METRICS or len(patients) < 2:
+    fold_of = folds_of((item.asked.entry.patient for item in items), seed)
+    if subset.kind not in _METRICS or len(fold_of) < 2:
         return []
-    fold_of = {patient: place % _FOLDS for place, patient in enumerate(patients)}
-    folds = [[i for i in items if fold_of[i.asked.entry.patient] == f] for f in range(_FOLDS)]
+    folds = [[i for i in items if fold_of[i.asked.entry.patient] == f] for f in range(FOLDS)]
     solvers: dict[str, _Solver] = {"constant": _constant, "lookup": _lookup}
     chance = 0.5 if subset.kind == "labels" else None
     if _METRICS[subset.kind] == "accuracy":
@@ -101,8 +103,7 @@ def _blind_scores(subset: Subset, items: Sequence[_Seen], seed: int) -> list[Sco
             if measure.metric == _METRICS[subset.kind] and not measure.by
         ]
     scores = scores_of(measures)
-    best = sorted(scores, key=lambda score: -score.value)[:1]
-    return [score.model_copy(update={"by": {}}) for score in best] + scores
+    return [best_solver(scores), *scores] if scores else []
 
 
 def _constant(training: Sequence[_Seen], test: Sequence[_Seen]) -> list[tuple[str, ...]]:
@@ -188,15 +189,12 @@ def _verdict(scores: Sequence[Score]) -> str:
     )
     if best.chance is None:
         return f"{found}."
-    leaks = best.low is not None and best.value - best.chance > _BEST_OF_FIVE * (
-        best.value - best.low
-    )
-    meaning = "the questions give answers away" if leaks else "no leak was found"
+    meaning = "the questions give answers away" if beats_chance(best) else "no leak was found"
     return f"{found}, where chance is {best.chance:.3f}: {meaning}."
 
 
-def _faults(source: Source, items: Sequence[_Seen]) -> Iterator[tuple[str, str, list[str]]]:
-    """Each kind of fault that occurs: its count's name, its description, and its items."""
+def _faults(source: Source, items: Sequence[_Seen]) -> Iterator[Fault]:
+    """Each kind of fault that occurs."""
 
     def twin_key(item: _Seen) -> tuple[str, str]:
         return item.asked.entry.image or item.asked.entry.id, item.question
@@ -218,10 +216,10 @@ def _faults(source: Source, items: Sequence[_Seen]) -> Iterator[tuple[str, str, 
         (
             "duplicate_options",
             "an option that is listed twice",
-            lambda item: len({option.lower() for option in item.options}) < len(item.options),
+            lambda item: repeats_an_option(item.options),
         ),
         ("duplicate_ids", "an id used again", lambda item: item.asked.entry.id in source.repeated),
     ]
     for count, words, has_fault in tests:
         if ids := [item.asked.entry.id for item in items if has_fault(item)]:
-            yield count, words, ids
+            yield Fault(count, words, ids)

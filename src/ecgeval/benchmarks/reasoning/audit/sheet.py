@@ -24,7 +24,7 @@ class Question:
         findings: The answers to the earlier loops' findings, and to this one's once it is asked.
         context: The diagnosis, the criteria and findings so far, and this step's place after them.
         named: The text of the last question about a finding.
-        spans: The right time options so far.
+        spans: The right time options so far, and `passed_over` the wrong ones.
         last: The last right answer to a lead or measurement question.
     """
 
@@ -37,6 +37,7 @@ class Question:
     context: str
     named: str
     spans: tuple[Range, ...]
+    passed_over: tuple[Range, ...]
     last: str
     right: Choice
 
@@ -55,6 +56,7 @@ def _questions(place: int, case: Case) -> Iterator[Question]:
     history, named, last = case.diagnosis, "", ""
     findings: tuple[str, ...] = ()
     spans: tuple[Range, ...] = ()
+    passed_over: tuple[Range, ...] = ()
     since: list[str] = []
     for step in case.steps:
         text, options = _TIME.sub("#", step.asked.question), tuple(step.asked.options)
@@ -63,7 +65,7 @@ def _questions(place: int, case: Case) -> Iterator[Question]:
         context = f"{history}|{step.stage}|{text}|{nth}"
         yield Question(
             place, step.stage, text, options, step.is_multiple, findings, context, named, spans,
-            last, right,
+            passed_over, last, right,
         )  # fmt: skip
         since.append(text)
         if step.stage in (CRITERION, FINDING):
@@ -72,5 +74,6 @@ def _questions(place: int, case: Case) -> Iterator[Question]:
             findings, named = (*findings, right[0]), text
         elif step.stage == "wave_grounding":
             spans += tuple(filter(None, map(time_span, right)))
+            passed_over += tuple(filter(None, (time_span(o) for o in options if o not in right)))
         elif step.stage in GROUNDINGS:
             last = ", ".join(right)

@@ -10,7 +10,7 @@ from ecgeval.benchmarks.reasoning.audit.sheet import Question
 from ecgeval.exam.replies.ranges import Range, range_of
 
 _CYCLES_S = np.arange(0.4, 1.6, 0.004)
-_NO_GEOMETRY = [math.nan] * 13
+_NO_GEOMETRY = [math.nan] * 14
 
 
 def groups(question: Question) -> Iterator[list[Hashable]]:
@@ -44,11 +44,7 @@ def numbers(question: Question) -> Iterator[list[float]]:
             len(lengths),
             lengths[place] - sum(lengths) / len(lengths),
             sum(word in named for word in words) / max(len(words), 1),
-            *(
-                _geometry(place, ranges, question.spans)
-                if len(ranges) == len(lengths)
-                else _NO_GEOMETRY
-            ),
+            *(_geometry(place, ranges, question) if len(ranges) == len(lengths) else _NO_GEOMETRY),
         ]
 
 
@@ -61,7 +57,8 @@ def _middle(found: Range | None) -> float:
     return sum(ends) / len(ends)
 
 
-def _geometry(place: int, ranges: Sequence[Range], spans: Sequence[Range]) -> list[float]:
+def _geometry(place: int, ranges: Sequence[Range], question: Question) -> list[float]:
+    spans = question.spans
     own, widths = ranges[place], [min(_width(each), 1e3) for each in ranges]
     middles, earlier = list(map(_middle, ranges)), list(map(_middle, spans))
     middle, width = middles[place], widths[place]
@@ -80,6 +77,7 @@ def _geometry(place: int, ranges: Sequence[Range], spans: Sequence[Range]) -> li
         after,
         sum(each.low < own.high and own.low < each.high for each in ranges),
         min((middle - each for each in earlier), key=abs, default=math.nan),
+        min((middle - _middle(each) for each in question.passed_over), key=abs, default=math.nan),
         _regularity([*earlier, middle]) if len(earlier) > 1 else math.nan,
         width * own.scale - shown_s,
         # How far the span that was shown, taken as a duration, lies inside the range.

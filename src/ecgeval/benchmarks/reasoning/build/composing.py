@@ -9,7 +9,8 @@ from ecgeval.benchmarks.reasoning.build import wording
 from ecgeval.benchmarks.reasoning.build.evidence import Evidence
 from ecgeval.benchmarks.reasoning.build.grounding import Json, asked
 from ecgeval.benchmarks.reasoning.build.look_alikes import LOOK_ALIKES
-from ecgeval.benchmarks.reasoning.build.routes import Route, agreement, can_be_close
+from ecgeval.benchmarks.reasoning.build.routes import Route, agreement
+from ecgeval.benchmarks.reasoning.build.sureness import can_be_close
 from ecgeval.benchmarks.reasoning.build.wording import ANSWERS, NO, NOT_YET, TOO_CLOSE, YES
 from ecgeval.benchmarks.reasoning.cases import CRITERION, DECISION, FINDING, OPENING
 from ecgeval.datasets.record import Record

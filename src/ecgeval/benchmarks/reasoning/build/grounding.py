@@ -11,11 +11,11 @@ from ecgeval.analysis.trees import BENCHMARK_TREES, Diagnosis
 from ecgeval.benchmarks.reasoning.build import wording
 from ecgeval.benchmarks.reasoning.build.bins import is_surplus
 from ecgeval.benchmarks.reasoning.build.evidence import Evidence
-from ecgeval.benchmarks.reasoning.build.leads import draw_leads
+from ecgeval.benchmarks.reasoning.build.leads import OPTIONS
 from ecgeval.benchmarks.reasoning.build.odds import Odds
 from ecgeval.benchmarks.reasoning.build.routes import beginnings
 from ecgeval.benchmarks.reasoning.build.steps import steps_after
-from ecgeval.benchmarks.reasoning.build.windows import draw_windows, window_at
+from ecgeval.benchmarks.reasoning.build.windows import Windows, draw_windows, window_at
 
 Json: TypeAlias = dict[str, Any]
 
@@ -46,7 +46,7 @@ class Grounder:
     odds: Odds
     rng: random.Random
     unasked: Counter[str] = field(default_factory=Counter)
-    _pointed: list[tuple[Target, int]] = field(default_factory=list)
+    _pointed: list[tuple[Target, Windows]] = field(default_factory=list)
     _rates: int = 0
     _ways: int = 1
 
@@ -86,14 +86,13 @@ class Grounder:
     def _wave(self, target: Target) -> Json | None:
         if len(self._pointed) + self._rates >= _MOST_CLUES:
             return self._skip("earlier answers would show where the beats are")
-        earlier = [middle for _, middle in self._pointed]
+        earlier = [windows for _, windows in self._pointed]
         drawn = draw_windows(self.evidence.spots[target], self.evidence.stretch, earlier, self.rng)
         if drawn is None:
             return self._skip("there is no room for clearly right and wrong time options")
-        middles, right = drawn
-        self._pointed.append((target, right))
-        options = list(map(window_at, middles))
-        return self._ask("wave", wording.WINDOWS[target], options, [middles.index(right)])
+        self._pointed.append((target, drawn))
+        options, right = list(map(window_at, drawn.middles)), drawn.middles.index(drawn.right)
+        return self._ask("wave", wording.WINDOWS[target], options, [right])
 
     def _measurement(self, so_far: Diagnosis, quantity: str) -> Json | None:
         if quantity in _RATES and len(self._pointed) >= _MOST_CLUES:
@@ -113,15 +112,17 @@ class Grounder:
 
     def _leads(self, so_far: Diagnosis, step: NameLeads) -> Json | None:
         criterion = CRITERIA[so_far.chain[-1][0]]
-        signs, shares = self.evidence.leads[criterion.name], self.odds.leads.get(so_far)
-        if shares is None or not signs:
+        signs, odds = self.evidence.leads[criterion.name], self.odds.leads.get(so_far)
+        if odds is None or len(signs) < (len(step.taller) or OPTIONS):
             return self._skip("too few leads are clearly right or wrong")
-        offered = step.taller or draw_leads(signs, shares, criterion.leads, self.rng)
+        offered: Sequence[str] | None = step.taller
         if not offered:
-            return self._skip("too few leads are clearly right or wrong")
-        right = [place for place, lead in enumerate(offered) if signs[lead]]
-        if step.taller and is_surplus([shares[lead] for lead in offered], right[0], self.rng):
+            offered = odds.draw(signs, criterion.leads, self.rng)
+        elif is_surplus([own := odds.shares(signs, [offered], offered)[0], 1 - own], 0, self.rng):
+            offered = None
+        if offered is None:
             return self._skip("its answer would be the commonest")
+        right = [place for place, lead in enumerate(offered) if signs[lead]]
         question = wording.TALLER if step.taller else wording.leads_question(criterion)
         return self._ask("lead", question, [f"Lead {lead}" for lead in offered], right)
 

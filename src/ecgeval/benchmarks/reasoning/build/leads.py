@@ -1,10 +1,12 @@
-"""Lead options that are each as likely to be right as wrong, whichever leads the finding names."""
+"""Lead options whose answer does not follow from the leads that the finding names."""
 
+import itertools
 import random
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ecgeval.analysis.arrays import Floats
 from ecgeval.analysis.criteria import Criterion, NameLeads
 from ecgeval.analysis.findings.deciding import margin_of
 from ecgeval.analysis.findings.lead_rules import LEAD_RULES
@@ -12,6 +14,9 @@ from ecgeval.analysis.result import Analysis
 from ecgeval.ecg.leads import STANDARD_LEADS
 
 OPTIONS = 5
+_COMMONEST_ANSWER = 0.15
+# Its waves are upside down, and nobody reads these signs in it.
+_MIRRORED = "aVR"
 _CLEARLY_TALLER_MV = 0.2
 
 
@@ -40,29 +45,48 @@ def sure_leads(criterion: Criterion, step: NameLeads, analysis: Analysis) -> dic
         is_clear = abs(first - second) >= _CLEARLY_TALLER_MV
         sides = (bool(first > second), bool(second > first))
         return dict(zip(step.taller, sides, strict=True)) if is_clear else {}
-    margins = lead_margins(criterion, analysis)
-    return {lead: margin > 0 for lead, margin in margins.items() if abs(margin) >= criterion.close}
+    # A rule was made for its own leads, so elsewhere a sign must be twice as clear to count.
+    return {
+        lead: margin > 0
+        for lead, margin in lead_margins(criterion, analysis).items()
+        if margin <= -criterion.close or margin >= criterion.close * (2 - (lead in criterion.leads))
+        if lead != _MIRRORED
+    }
 
 
-def shares_right(signs: Sequence[Mapping[str, bool]], weights: Sequence[float]) -> dict[str, float]:
-    """How often each lead is right. A little of each answer is added, for small samples."""
-    prior = float(np.mean(weights)) / 4
-    shares = {}
-    for lead in STANDARD_LEADS:
-        known = [(own[lead], w) for own, w in zip(signs, weights, strict=True) if lead in own]
-        right, whole = sum(w for is_right, w in known if is_right), sum(w for _, w in known)
-        shares[lead] = (right + prior) / (whole + 2 * prior)
-    return shares
+class LeadOdds:
+    """How common each answer to each offer of leads is, among records with the same history."""
+
+    def __init__(self, weighted: Sequence[tuple[Mapping[str, bool], float]]) -> None:
+        self._signs = np.array([_as_row(signs) for signs, _ in weighted])
+        self._weights = np.array([weight for _, weight in weighted])
+
+    def shares(
+        self, signs: Mapping[str, bool], offers: Sequence[Sequence[str]], named: Sequence[str]
+    ) -> Floats:
+        """Of the records that could be made each offer, the share with this record's answer."""
+        offered = np.array([[lead in offer for lead in STANDARD_LEADS] for offer in offers], float)
+        shows = (self._signs > 0) & np.isin(STANDARD_LEADS, named)
+        could = (offered @ (self._signs == 0).T == 0) & (offered @ shows.T > 0)
+        same = offered @ (self._signs != _as_row(signs)).T == 0
+        # One more record like this one is supposed, as a rare answer is never known to be rare.
+        one = self._weights.mean()
+        return np.asarray((same @ self._weights + one) / (could @ self._weights + one))
+
+    def draw(
+        self, signs: Mapping[str, bool], named: Sequence[str], rng: random.Random
+    ) -> Sequence[str] | None:
+        """An offer with some of the finding's evidence, whose answer would be a poor guess."""
+        offers = [
+            offer
+            for offer in itertools.combinations(filter(signs.__contains__, STANDARD_LEADS), OPTIONS)
+            if any(signs[lead] for lead in offer if lead in named)
+        ]
+        shares = self.shares(signs, offers, named) if offers else np.ones(1)
+        weights = (shares <= _COMMONEST_ANSWER) / shares
+        return rng.choices(offers, weights.tolist())[0] if weights.any() else None
 
 
-def draw_leads(
-    signs: Mapping[str, bool], shares: Mapping[str, float], named: Sequence[str], rng: random.Random
-) -> list[str] | None:
-    """Leads are drawn by how surprising their answer is. One that the finding names is offered."""
-    surprise = {lead: abs(is_right - shares[lead]) for lead, is_right in signs.items()}
-    ranked = sorted(signs, key=lambda lead: rng.expovariate(surprise[lead]))
-    offered = list(dict.fromkeys([*[lead for lead in ranked if lead in named][:1], *ranked]))
-    offered = offered[:OPTIONS]
-    if len(offered) < OPTIONS or not any(signs[lead] for lead in offered):
-        return None
-    return sorted(offered, key=STANDARD_LEADS.index)
+def _as_row(signs: Mapping[str, bool]) -> list[int]:
+    """1 for a right lead, -1 for a wrong one, and 0 for one that is not sure."""
+    return [2 * signs[lead] - 1 if lead in signs else 0 for lead in STANDARD_LEADS]

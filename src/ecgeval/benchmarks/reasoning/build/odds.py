@@ -8,7 +8,7 @@ from ecgeval.analysis.trees import Diagnosis
 from ecgeval.benchmarks.reasoning.build.balance import Picks
 from ecgeval.benchmarks.reasoning.build.bins import Bins, bounds_after
 from ecgeval.benchmarks.reasoning.build.evidence import Evidence
-from ecgeval.benchmarks.reasoning.build.leads import shares_right
+from ecgeval.benchmarks.reasoning.build.leads import LeadOdds
 from ecgeval.benchmarks.reasoning.build.routes import beginnings
 from ecgeval.benchmarks.reasoning.build.steps import leads_step_after, quantities_after
 from ecgeval.benchmarks.reasoning.build.survey import Survey
@@ -19,7 +19,7 @@ class Odds:
     """By the path so far. Options that depended on the rest of it would give that away."""
 
     bins: dict[tuple[Diagnosis, str], Bins] = field(default_factory=dict)
-    leads: dict[Diagnosis, dict[str, float]] = field(default_factory=dict)
+    leads: dict[Diagnosis, LeadOdds] = field(default_factory=dict)
 
     @classmethod
     def of(cls, picks: Picks, found: Survey) -> Self:
@@ -44,8 +44,7 @@ class Odds:
             return
         seen = [(Evidence.model_validate_json(text), weight) for text, weight in sample]
         if asks_leads:
-            signs = [evidence.leads[finding] for evidence, _ in seen]
-            self.leads[so_far] = shares_right(signs, [weight for _, weight in seen])
+            self.leads[so_far] = LeadOdds([(each.leads[finding], weight) for each, weight in seen])
         for name in quantities:
             read = [(each.readings[name], weight) for each, weight in seen if name in each.readings]
             if bins := Bins.fit(name, bounds_after(finding, answer, name), read):

@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from ecgeval.analysis.criteria import CRITERIA
 from ecgeval.analysis.plot import captioned
 from ecgeval.benchmarks.reasoning.build.composing import LAYOUT
 from ecgeval.benchmarks.reasoning.build.evidence import Seen
-from ecgeval.benchmarks.reasoning.cases import STAGES_THAT_NEED_THE_ECG, Case
+from ecgeval.benchmarks.reasoning.cases import FINDING, OPENING, STAGES_THAT_NEED_THE_ECG, Case
 from ecgeval.datasets.record import Record
 from ecgeval.exam.replies.ranges import range_of
 from ecgeval.paper.marks import Mark
@@ -37,7 +38,12 @@ def _evidence(case: Case) -> list[Seen]:
 def _marks(case: Case) -> Iterator[Mark]:
     for seen in _evidence(case):
         if seen.span:
-            yield Mark(*seen.span, seen.leads or ["II"], seen.finding, _EVIDENCE)
+            yield Mark(
+                *seen.span,
+                seen.leads or CRITERIA[seen.finding].leads or ["II"],
+                seen.finding,
+                _EVIDENCE,
+            )
     waves = (step for step in case.steps if step.stage == "wave_grounding")
     for number, step in enumerate(waves, 1):
         for option in step.asked.options:
@@ -52,8 +58,8 @@ def _lines(case: Case) -> Iterator[str]:
     for step in case.steps:
         if step.stage in STAGES_THAT_NEED_THE_ECG:
             line = f"{step.asked.question}  >> {', '.join(step.answer)}"
-            if step.stage == "finding_identification":
+            if step.stage == FINDING:
                 line += f" ({next(evidence).reason})"
-            elif step.stage == "lead_grounding":
-                line += f" (not {', '.join(o for o in step.asked.options if o not in step.answer)})"
-            yield line
+            elif step.stage not in (OPENING, "wave_grounding"):
+                line += f" (of {'; '.join(step.asked.options)})"
+            yield line.replace("′", "'")  # The font lacks a prime.

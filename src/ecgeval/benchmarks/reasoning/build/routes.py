@@ -4,20 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ecgeval.analysis.criteria import CRITERIA, SCORE, Criterion
-from ecgeval.analysis.finding import Finding
+from ecgeval.analysis.criteria import CRITERIA
 from ecgeval.analysis.trees import BENCHMARK_TREES, Diagnosis, Tree
-
-#: Margins in units of `Criterion.close`. Where "too close to call" is on offer, its limit of 1
-#: is an edge like any other, and values near it are not asked about.
-_CLEAR, _CLEAR_BESIDE_CLOSE_CALLS, _CLOSE = 1.0, 1.5, 0.5
-_UNITS_OFF_THE_GRID = (SCORE, "blocked P waves", "× previous RR", "SD ÷ mean")
+from ecgeval.benchmarks.reasoning.build.sureness import can_be_close
 
 _EARLY = ("premature_atrial_complex", "premature_ventricular_complex")
 _BLOCKS = ("second_degree_av_block", "third_degree_av_block")
 _LEFT, _RIGHT = (f"complete_{side}_bundle_branch_block" for side in ("left", "right"))
-#: Findings that human labels speak to. Any of the first labels rules out that the finding has
-#: the other answer, and one of the second is needed for it to have this one.
+#: Answers that human labels speak to: the labels that each force it, and those of which it needs
+#: one. Rare paths would otherwise fill up with the analyser's mistakes.
 _WITNESSES: dict[tuple[str, bool], tuple[tuple[str, ...], tuple[str, ...]]] = {
     ("afib", True): (("af",), ("af",)),
     ("lbbb", True): ((_LEFT,), ("cd",)),
@@ -41,11 +36,6 @@ class Route:
         return f"{self.end.name}: {self.end.path}"
 
 
-def can_be_close(criterion: Criterion) -> bool:
-    """Whether a reader can be told, in plain units, how near the limit is too near."""
-    return criterion.unit not in _UNITS_OFF_THE_GRID
-
-
 def _close_calls(tree: Tree) -> Iterator[Diagnosis]:
     """Paths with one finding left open, whose other answer would give the other verdict at once."""
     ends = {path.chain: path.present for path in tree.paths()}
@@ -64,18 +54,6 @@ ROUTES = {
     ]
     for name, tree in BENCHMARK_TREES.items()
 }
-
-
-def sure_answers(findings: Mapping[str, Finding], *, borderline: bool) -> dict[str, bool | None]:
-    """The findings that are clear, and with `borderline` those that are clearly too close."""
-    answers: dict[str, bool | None] = {}
-    for name, finding in findings.items():
-        offers_close = borderline and can_be_close(finding.criterion)
-        if finding.clearness >= (_CLEAR_BESIDE_CLOSE_CALLS if offers_close else _CLEAR):
-            answers[name] = finding.present
-        elif offers_close and finding.margin is not None and finding.clearness <= _CLOSE:
-            answers[name] = None
-    return answers
 
 
 def route_taken(diagnosis: str, answers: Mapping[str, bool | None]) -> Route | None:

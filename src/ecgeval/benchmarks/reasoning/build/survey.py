@@ -15,7 +15,8 @@ from ecgeval.analysis.analyze import analyze
 from ecgeval.analysis.result import Analysis
 from ecgeval.benchmarks.reasoning.build.evidence import Evidence
 from ecgeval.benchmarks.reasoning.build.precision import LOWEST_RATE_HZ
-from ecgeval.benchmarks.reasoning.build.routes import agreement, route_taken, sure_answers
+from ecgeval.benchmarks.reasoning.build.routes import agreement, route_taken
+from ecgeval.benchmarks.reasoning.build.sureness import sure_answers
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
@@ -125,12 +126,14 @@ def _look_at(wanted: Wanted, record: Record) -> _Look | Failure:
     reason = _why_not_analysed(ecg)
     if reason or (reason := _why_not_asked(analysis := analyze(ecg), record)):
         return _Look(record.id, [reason] * len(wanted.diagnoses))
-    answers = sure_answers(analysis.findings, borderline=None in wanted.verdicts)
+    answers = sure_answers(analysis, borderline=None in wanted.verdicts)
     routes, dropped = [], []
     for name in wanted.diagnoses:
         if (route := route_taken(name, answers)) is None:
             is_known = all(answer is not None for _, answer in analysis.diagnoses[name].chain)
-            dropped.append(f"a finding {'is near its limit' if is_known else 'cannot be told'}")
+            dropped.append(
+                f"a finding {'is near its limit, or ambiguous' if is_known else 'cannot be told'}"
+            )
         elif route.end.present not in wanted.verdicts:
             dropped.append("no finding is too close to call")
         elif agreement(route.end, record.labels) == "disagrees":

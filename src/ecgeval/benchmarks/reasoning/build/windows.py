@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ecgeval.analysis.arrays import Flags, Floats
+from ecgeval.analysis.arrays import Flags, Floats, Ints
 from ecgeval.analysis.criteria import CRITERIA, Target
 from ecgeval.analysis.result import Analysis
 
@@ -19,7 +19,7 @@ _CLEARANCE = WIDTH // 2 + 4
 # A wave that an edge of the record cuts is not delineated, so no option comes near one.
 _EDGE = 60
 # Nearer than these, the usual distances between waves would show which option is right.
-_BETWEEN_OPTIONS, _FROM_EARLIER_ANSWER = 40, 150
+_BETWEEN_OPTIONS, _FROM_EARLIER_OPTION, _FROM_EARLIER_ANSWER = 40, 32, 120
 _TRIES = 40
 _PR_S, _ST_S, _ST_T_S, _T_END_ERROR_S = 0.4, 0.06, 0.45, 0.03
 
@@ -38,6 +38,13 @@ class Spots(NamedTuple):
     right: list[int]
     decoys: list[list[int]]
     barred: list[Interval]
+
+
+class Windows(NamedTuple):
+    """The middles of a question's options in order, and that of the right one."""
+
+    middles: list[int]
+    right: int
 
 
 def stretch_of(analysis: Analysis, duration_s: float) -> Interval:
@@ -67,22 +74,26 @@ def spots_of(analysis: Analysis, target: Target) -> Spots:
         right = qrs[:0] if early is None else qrs[early, None]
         return _spots(right, [qrs[plain], qrs[plain], t], qrs[~plain])
     if target == "blocked P":
+        if rhythm.dissociation > -1:
+            # In a complete block, even a P wave just before a QRS does not lead to it.
+            return _spots(rhythm.p_waves[rhythm.blocked], [], np.vstack([rhythm.p_waves, qrs]))
         lone = rhythm.p_waves[~np.isin(rhythm.p_waves[:, 0], p[:, 0])]
         return _spots(rhythm.p_waves[rhythm.blocked], [p, p, qrs], lone)
     return _pause_spots(analysis)
 
 
 def draw_windows(
-    spots: Spots, stretch: Interval, earlier: Sequence[int], rng: random.Random
-) -> tuple[list[int], int] | None:
-    """The options' middles in order, and the right one's. `None` if there is no room for them.
+    spots: Spots, stretch: Interval, earlier: Sequence[Windows], rng: random.Random
+) -> Windows | None:
+    """A question's options, or `None` if there is no room for them.
 
     The record is cut into equal zones from a random start, and each gives one option. Right and
     wrong options are then spread alike, over the record and over the list.
     """
     ticks = np.arange(*stretch)
-    for answer in earlier:
-        ticks = ticks[abs(ticks - answer) > _FROM_EARLIER_ANSWER]
+    for shown in earlier:
+        ticks = ticks[abs(ticks - shown.right) > _FROM_EARLIER_ANSWER]
+        ticks = ticks[(abs(ticks[:, None] - shown.middles) > _FROM_EARLIER_OPTION).all(axis=1)]
     if len(ticks) < OPTIONS * (_BETWEEN_OPTIONS + WIDTH):
         return None
     is_free = ~_inside(ticks, spots.barred)
@@ -100,7 +111,7 @@ def draw_windows(
             pools.append(zone[(decoy if decoy[zone].any() else is_free)[zone]])
         if all(map(len, pools)):
             middles = [int(ticks[pool[rng.randrange(len(pool))]]) for pool in pools]
-            return sorted(middles), middles[0]
+            return Windows(sorted(middles), middles[0])
     return None
 
 
@@ -135,6 +146,6 @@ def _ticks(seconds: Floats) -> list[int]:
     return [round(100 * each) for each in seconds[~np.isnan(seconds)].tolist()]
 
 
-def _inside(ticks: np.ndarray, intervals: Sequence[Interval]) -> Flags:
+def _inside(ticks: Ints, intervals: Sequence[Interval]) -> Flags:
     starts, ends = np.array(intervals).reshape(-1, 2).T
     return np.asarray(((ticks[:, None] > starts) & (ticks[:, None] < ends)).any(axis=1))
