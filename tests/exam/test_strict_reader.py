@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from ecgeval.exam.questions import Question
 from ecgeval.exam.replies.strict import affirmed_in, read_reply
+from tests.exam import wordy_replies
 
 MORE = "Further findings are required to confirm the diagnosis"
 LONG_PR = "Prolongation of the PR interval"
@@ -206,7 +207,6 @@ UNREADABLE = [
             "- Yes\n- No",
             "No P waves are seen.",
             "Yesterday's eyes",
-            "Yes. Wait, that is wrong. No.",
             "Answer: Yes\nAnswer: No",
             "I cannot say yes.",
             "Yes?",
@@ -268,12 +268,36 @@ def test_never_guesses(question, reply):
         ("Let me see.\nYes\nIt is long.", "own line"),
         ("It is long, so yes, clearly.", "only one named"),
         (" ", "empty"),
+        ("Yes. Wait, that is wrong. No.", "corrected"),
+        ("Yes. Wait, that is wrong.", "retracted"),
         ("Hello", "no option"),
         ("Yes.\nHmm.\n\nNo.", "conflicting"),
     ],
 )
 def test_names_the_rule(reply, rule):
     assert read_reply(reply, YES_NO).rule == rule
+
+
+def _misread(groups, *, may_be_unparsed=False):
+    readings = (
+        (reply, read_reply(reply, question).choice, (choice,) if type(choice) is str else choice)
+        for question, choice, replies in groups
+        for reply in replies
+    )
+    return [
+        (reply, read)
+        for reply, read, choice in readings
+        if read != choice and (read or not may_be_unparsed)
+    ]
+
+
+def test_reads_wordy_replies():
+    assert _misread(wordy_replies.READABLE) == []
+
+
+def test_never_misreads_a_wordy_reply():
+    assert _misread(wordy_replies.HARD, may_be_unparsed=True) == []
+    assert _misread((asked, None, replies) for asked, replies in wordy_replies.UNREADABLE) == []
 
 
 def test_case_tells_two_morphologies_apart():

@@ -18,7 +18,8 @@ _OPTIONAL_START = re.compile(r"(?:presence|evidence) of (?:an? |the )?", re.IGNO
 _MORE_NEEDED = re.compile(r"(?:further|more|additional) (?:findings|evidence)", re.IGNORECASE)
 _SAYS_MORE_NEEDED = re.compile(
     r"\b(?:(?:further|more|additional) (?:findings?|evidence|information|criteria|data)"
-    r"(?: (?:are|is|would be))?(?: still)? (?:required|needed|necessary)"
+    r"(?: (?:are|is|would be))?(?: still)?"
+    r"(?: (?:required|needed|necessary)|(?: must| should| needs? to) be (?:checked|evaluated))"
     r"|needs? (?:further|more|additional) (?:findings?|evidence|information)"
     r"|(?:^|(?<=: ))further findings(?=\.?$))",
     re.IGNORECASE,
@@ -30,10 +31,14 @@ _SAYS_NOT_ENOUGH = re.compile(
 _YES_OR_NO = {
     "yes": re.compile(r"(?<![\w-])yes(?![\w'])", re.IGNORECASE),
     "no": re.compile(
-        r"(?<![\w-])no(?=$| ?[^\w\s-]| -|\n| (?:it|there|this|the|because|since|as|or|and)\b)",
+        r"(?<![\w-])no(?! \([^()\n]*\) (?!(?:as|is|because|since)\b)\w)"
+        r"(?=$| ?[^\w\s-]| -|\n| (?:it|there|this|the|because|since|as|or|and|is|I)\b)",
         re.IGNORECASE,
     ),
 }
+_ASKED_JUST_BEFORE = re.compile(r"(?:^|[.:!?\n])([^.:!?\n]*)\?[ :-]*\Z")
+_LONGEST_QUESTION = 300
+_WORDS_OF_ANY_QUESTION = frozenset({"so", "it", "this", "the", "a", "an", "yes", "no"})
 _LEAD_NAME = r"(?:av[rlf]|v ?[1-6]|i{1,3})(?![\w'])"
 _LEAD = re.compile(
     rf"(?P<word>\b(?:(?:le)?ads?):? ?)?(?(word)|(?<![\w']))(?P<first>{_LEAD_NAME})"
@@ -43,6 +48,8 @@ _LEAD = re.compile(
 _PRONOUN_GOES_ON = re.compile(
     rf"\.e\.| (?!(?:and|or|leads?|shows|has|is|does)\b|{_LEAD_NAME})[a-z]", re.IGNORECASE
 )
+_GRADED = re.compile(r"(?:mobitz|type|class|grade|stage) \Z", re.IGNORECASE)
+_LABELLED = re.compile(r"(?:(?<=[)\]])|[.:]) (?=\w)")
 _LETTER = re.compile(
     r"\b(?:option|choice|letter) ?:? ?\(?(?P<named>[a-z]|\d)\b\)?(?!\.\d)"
     r"|(?<![\w)])[(\[](?P<bracketed>[a-h])[)\]]"
@@ -72,7 +79,7 @@ def mentions_in(text: str, question: Question) -> list[Mention]:
     else:
         found = list(_phrases(text, question))
     if question.by_letter:
-        found += _letters(text, question.options)
+        found += _letters(text, question, {mention.start for mention in found})
     kept: list[Mention] = []
     taken = bytearray(len(text))
     # Case settles a tie in length, since a qR is not a QR.
@@ -99,7 +106,8 @@ def _phrases(text: str, question: Question) -> Iterator[Mention]:
     for option in question.options:
         if pattern := _YES_OR_NO.get(option.lower()):
             for match in pattern.finditer(text):
-                yield Mention((option,), *match.span(), "yes or no")
+                if not _answers_another_question(text, match.start(), question):
+                    yield Mention((option,), *match.span(), "yes or no")
             continue
         patterns = [_pattern(name) for name in (option, *question.aliases.get(option, ()))]
         if is_more_needed(option):
@@ -110,6 +118,14 @@ def _phrases(text: str, question: Question) -> Iterator[Mention]:
         for pattern in patterns:
             for match in pattern.finditer(text):
                 yield Mention((option,), *match.span(), "words")
+
+
+def _answers_another_question(text: str, start: int, question: Question) -> bool:
+    """As the yes does in "Are there P waves? Yes.", when the exam asked about the PR interval."""
+    before = text[max(start - _LONGEST_QUESTION, 0) : start]
+    asked = _ASKED_JUST_BEFORE.search(before) if question.text and "?" in before[-4:] else None
+    known = _WORDS_OF_ANY_QUESTION.union(words_of(question.text)) if asked else ()
+    return bool(asked and set(words_of(asked[1])).difference(known))
 
 
 @lru_cache(maxsize=4096)
@@ -141,6 +157,8 @@ def _leads(text: str, options: tuple[str, ...]) -> Iterator[Mention]:
         first = standard_name(match["first"].replace(" ", ""))
         if match[0].upper() == "I" and _PRONOUN_GOES_ON.match(text, match.end()):
             continue
+        if _GRADED.search(text, max(match.start() - 8, 0), match.start()):
+            continue
         last = (match["last"] or match["first"]).replace(" ", "")
         ends = [first, standard_name(last) or f"V{last}"]
         low, high = sorted(STANDARD_LEADS.index(str(lead)) for lead in ends)
@@ -153,8 +171,13 @@ def _leads(text: str, options: tuple[str, ...]) -> Iterator[Mention]:
         yield Mention(named, *match.span(), "lead")
 
 
-def _letters(text: str, options: tuple[str, ...]) -> Iterator[Mention]:
+def _letters(text: str, question: Question, option_starts: set[int]) -> Iterator[Mention]:
+    options = question.options
     for match in _LETTER.finditer(text):
+        # A model that was shown no letters uses them for its own headings: "A. Rate".
+        label = None if question.lettered or match["named"] else _LABELLED.match(text, match.end())
+        if label and label.end() not in option_starts:
+            continue
         letter = (match["named"] or match["bracketed"] or match["bare"]).lower()
         index = int(letter) - 1 if letter.isdigit() else ord(letter) - ord("a")
         if 0 <= index < len(options):

@@ -8,29 +8,39 @@ _UP_TO_END_OF_THINKING = re.compile(
     rf"\A.*(?:</{_THINKING}>|<unused95>)", re.DOTALL | re.IGNORECASE
 )
 _UNENDED_THINKING = re.compile(rf"(?:<{_THINKING}>|<unused94>).*\Z", re.DOTALL | re.IGNORECASE)
-_THINKING_BLOCK = re.compile(rf"<({_THINKING})>.*?</\1>", re.DOTALL | re.IGNORECASE)
+# A block holds no second opening tag, or many unended ones would each be searched to the end.
+_THINKING_BLOCK = re.compile(rf"<({_THINKING})>(?:(?!<\1>).)*?</\1>", re.DOTALL | re.IGNORECASE)
+_TABLE_ROW = re.compile(r"^[ \t]*\|(.+)\|[ \t]*$", re.MULTILINE)
+_TICK, _CROSS = "[\u2705\u2713\u2714\u2611]", "[\u274c\u2716\u2717\u2718]"
 
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE | re.MULTILINE), replacement)
     for pattern, replacement in (
         (r"\r\n?", "\n"),
         (r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", r"\1"),
+        (r"\\[,;:!]", " "),
         (r"\\boxed\{([^{}]*)\}", r"\nFinal answer: \1\n"),
         (r"<answer>", "\nFinal answer: "),
         (r"</answer>|<br ?/?>|</?(?:p|li|ul)>|</s>|<\|\w+\|>|<end_of_\w+>|^```\w*", "\n"),
         (r"</?(?:b|i|em|strong|u)>", ""),
         (r"^[ \t]*[*•·▪‣◦+][ \t]+", "- "),
         (r"^[ \t]*(?:#+|>(?= +[^\d\s+-]))", ""),
-        (r"[*`\"$\\{}]|(?<![^\W_])_+|_+(?![^\W_])", ""),
+        (r"[*`\"$\\{}]|(?<![^\W_])_+|(?<!_)_++(?![^\W_])", ""),
         (r"(?<!\w)'|'(?!\w)", ""),
         (r"[ \t_]+", " "),
+        (rf"^ ?(- )?(?:{_CROSS}|(?<=- )\[ \]) ?", r"\1not "),
+        (rf"^ ?(- )?(?:{_TICK}|(?<=- )\[x\]|[→⇒➡👉]) ?", r"\1"),
+        (rf":? ?{_CROSS}", ": incorrect,"),
+        (rf"(?<=[^:\s]):? ?{_TICK} ?$", ": correct"),
+        (rf"{_TICK} ?", ""),
+        (r" & ", " and "),
         (r"^ | $", ""),
     )
 ]
 _CHARACTERS = str.maketrans(
     dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
     | dict.fromkeys("\u2018\u2019\u2032", "'")
-    | dict.fromkeys("\u201c\u201d\u00ab\u00bb\u200b\ufeff", "")
+    | dict.fromkeys("\u201c\u201d\u00ab\u00bb\u200b\ufe0f\ufeff", "")
     | {"\u2014": " - ", "\u3002": "."}
 )
 
@@ -44,6 +54,12 @@ def without_thinking(reply: str) -> str:
 def plain(text: str) -> str:
     """Text with no Markdown, quotes or LaTeX, and with one kind of dash, bullet and space."""
     text = unicodedata.normalize("NFKC", text).translate(_CHARACTERS)
+    text = _TABLE_ROW.sub(_as_list_item, text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.strip()
+
+
+def _as_list_item(row: re.Match[str]) -> str:
+    cells = [cell.strip() for cell in row[1].split("|") if cell.strip(" :-")]
+    return f"- {': '.join(cells)}" if cells else ""

@@ -29,9 +29,9 @@ def _quantity(name: str) -> str:
 _ABOVE = r"above|over|(?:more|greater|longer|higher) than|>=?|≥"
 _BELOW = r"below|under|(?:less|shorter|lower) than|<=?|≤"
 _RANGE = re.compile(
-    rf"(?:\[ ?)?(?<![\w.])(?:"
+    rf"(?P<bracket>\[ ?)?(?<![\w.])(?:"
     rf"(?:(?P<between>between) |from )?{_quantity('low')}"
-    rf" ?(?:-|to|~|(?(between)and|(?!))) ?(?:the )?{_quantity('high')}"
+    rf" ?(?:-|to|~|(?(between)and|(?(bracket),(?= )|(?!)))) ?(?:the )?{_quantity('high')}"
     rf"|(?:(?P<above>{_ABOVE})|{_BELOW}) ?{_quantity('edge')}"
     rf")(?!\w)(?: ?\])?",
     re.IGNORECASE,

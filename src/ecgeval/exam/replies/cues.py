@@ -1,0 +1,100 @@
+"""The words and punctuation that tell what a sentence does with an option."""
+
+import re
+
+
+def regex(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+BULLET = r"(?:- ?|\d+[.)] )"
+INLINE_JOINER = regex(
+    r"(?: ?\([^()\n]*\))?(?:[ ,;/&+()\[\]]|(?<=[,;] )-|\b(?:and|or|nor|as well as|also)\b)*"
+)
+AFTER_LETTER = regex(r"[ .:()\-]*")
+LINE_JOINER = regex(rf"(?: ?\([^()\n]*\))?[.,;)\]]*(?: and)?(?:\n{BULLET}?|\n+{BULLET}|\. )")
+SENTENCE_START = regex(r"(?s).*(?:\n|[.!?] )")
+SENTENCE_END = regex(r"\n|[.!](?:\s|$)|$")
+CLAUSE_START = regex(
+    r"(?s).*(?:[;:]| - |\b(?:but|however|although|while|whereas|so|therefore|thus|hence|because)\b"
+    r"|,(?! ?$| (?:or|nor) (?:an? )?$)(?![^,]*, (?:or |nor )?$))"
+)
+NEGATION = regex(
+    r"\b(?:no(?!,)|not(?! only)|never|neither|nor|without|absence of|lack of|lacks|except|"
+    r"excluding|excludes?|rather than|instead of|unlike|rul(?:es?|ing) out|negative for|free of|"
+    r"cannot|incorrect|wrong|none of|unable to|impossible to)\b|n't\b"
+)
+DENIED_AFTERWARDS = regex(
+    r"(?: \([^()]*\)(?= \w)|, which [^,]*,(?= (?:is|are|can)\b))?"
+    r"[ :,)\]\-(]*(?:(?:however|though|which|this|that),? )?"
+    r"(?:(?:is|are|was|were|does|do|did|would|should|can|could)(?: not\b|n't)|cannot\b"
+    r"|(?:is |are |was |were |can be |would be )?"
+    r"(?:absent|incorrect|wrong|excluded|ruled out|unlikely|irrelevant|false)\b"
+    r"|not (?:present|seen|observed|found|detected|correct|relevant|involved)\b)"
+    r"| ?[:(\-] ?(?:no|none|negative)\)?$"
+)
+LEAD_DENIED_AFTERWARDS = regex(
+    r"[ :)\-(]*(?:(?:is|are|looks?|appears?) )?(?:normal|unremarkable)\b"
+    r"| (?:shows?|has|have) (?:no|none|a normal|normal)\b| lacks?\b"
+    r"| ?[:(\-] ?(?:no|not)\b(?! (?:in )?_)"
+)
+# A lead that is only looked at, or that another is compared with.
+LEAD_IN_PASSING = regex(
+    r"\b(?:needs? to|let me|let's|look(?:ing)? at|examin(?:e|ing))\b"
+    r"|\b(?:than|compared (?:with|to)|versus|vs|absent)(?: (?:that|in))* $"
+)
+CALLED_WRONG = regex(r" ?[:\-] ?(?:incorrect|wrong)\b")
+CALLED_RIGHT = regex(
+    r"(?: ?[:(\-] ?(?:(?:this|which|that) is )?| is | would be )"
+    r"(?:correct\b|the (?:correct|right|best) (?:answer|option|choice|one)\b)|: yes\b| fits best\b"
+)
+SUPPOSITION = regex(
+    rf"^{BULLET}?(?:only )?(?:if|unless)\b(?! (?:I|we) (?:had|have|must)| forced|.*, so )"
+    r"|\b(?:(?:one|some|you) (?:might|may|would) (?:think|say|argue)\b"
+    r"|(?:previous|earlier) (?:answer|$))(?!.*\b(?:but|so)\b)"
+)
+DENYING_HEADING = regex(
+    r"^(?:not?|without|absent)\b|\b(?:do|does|are|is)(?: not|n't)\b"
+    r"|\b(?:incorrect|wrong|why not|excluded|ruled out)\b"
+)
+DRAWS_CONCLUSION = regex(r"\b(?:so|therefore|thus|hence|in (?:conclusion|summary))\b[^_]*$")
+BACKGROUND = {
+    "words": regex(r"\b(?:already|having \w+ed)\b"),
+    "range": regex(
+        r"\bnormal(?:ly\b| $| [^,(]*\b(?:is|are|range|limit|of)\b)"
+        r"|\b(?:needs?|requires?|threshold|defined)\b"
+    ),
+}
+LESSER = regex(r"[^_]*\b(?:smaller|shorter|lower|less)\b")
+PREMISE = regex(r" (?:is|shows|contains) an? [^_]*, (?:so|therefore|thus)\b")
+WANTED_ABSENT = regex(r"\bwithout (?:an? )?(\w+ wave)")
+NEXT_MENTION = regex(r"(?:(?:[,;(]| but )[^,;(_]*)?_")
+COMMENT = regex(r" ?:| - ")
+HEDGE = regex(
+    r"\b(?:whether|if|either|maybe|perhaps|might|may be|could be|unsure|unclear|uncertain|"
+    r"consider(?:ing)?|options? (?:are|include))\b"
+)
+HEDGED_AFTERWARDS = regex(r"[^,;:]*\?| (?:or|and) (?:no|not|maybe|perhaps)\b| ?/| (?:only )?if\b")
+LEAD_IN = regex(
+    rf"{BULLET}?(?:[ ,:(\[]|\b(?:so|thus|therefore|hence|then|well|overall|actually|"
+    r"(?:most )?likely|probably|clearly|definitely|"
+    r"in (?:conclusion|summary|short)|it is|it's|that is|the|in|both|only|assistant)\b)*"
+)
+NOTHING_MORE = regex(r"(?: ?\([^()]*\))?(?: only)?[ .!,;)\]]*")
+REASON_FOLLOWS = regex(
+    r" ?[,;:(]| - | (?:because|since|as|given|due to|based on|which|it|there|this|the|i)\b"
+    r"| (?:is|are|would be) (?:the )?(?:correct|right|best|answer|most)\b"
+)
+WORD_BEFORE = regex(
+    r"(?:^|[^\w\s-] ?|- |\b(?:is|are|be|the|an?|for|with|evaluate|assess|check|examine|measure|"
+    r"shows?|showing|indicates?|suggests?|demonstrates?|has|of|in|at|within|into|range|segment|"
+    r"option|criterion|so|therefore|thus|hence|but|and|that) )$"
+)
+WORD_AFTER = regex(
+    r"$| ?[^\w\s]| (?:is|are|should|would|must|needs|has|because|since|as|which|that|to|on|"
+    r"based|given|due|range|segment|shows?|contains?|here|best|but|and|rather|instead|beyond|"
+    r"defines)\b"
+)
+SET_OFF = regex(r"(?:^|[,;] |(?<!^)- |\b(?:so|therefore|thus|hence|is|be) |^[^-\d].*: )$")
+CHECK = regex(r"(?<!option)(?<!result)(?<!verdict): $")
+ITEM_START = regex(BULLET)
