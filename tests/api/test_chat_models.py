@@ -7,6 +7,7 @@ from ecgeval.api.chat_models import get_judge
 from ecgeval.chat.published import PUBLISHED
 from tests.chat.conversations import asking, picture
 from tests.chat.scripted_server import ScriptedServer
+from tests.plugins.programs import program
 
 
 @pytest.fixture
@@ -32,6 +33,7 @@ def server():
         ("openai/m", {"device": "cuda"}, "--device does not apply"),
         ("openai/m", {"base_url": "localhost:8000"}, "not an http"),
         ("openai/m", {"options": {"api_key": "sk-1"}}, "OPENAI_API_KEY"),
+        ("openai/m", {"options": {"extra_body": {"api_key": "sk-1"}}}, "OPENAI_API_KEY"),
         ("openai/m", {"options": {"stream": True}}, "set by ecgeval"),
     ],
 )
@@ -77,6 +79,24 @@ def test_the_judge_gets_its_own_address_and_key(server, monkeypatch):
         judge.ask(asking("Q"))
     assert [call.key for call in server.calls] == ["the tested model's", None, "the judge's"]
     assert server.calls[-1].body["temperature"] == 0
+
+
+def test_a_program_gets_the_keys_of_its_own_part_only(tmp_path, monkeypatch):
+    names = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "OTHER_API_KEY", "ECGEVAL_JUDGE_API_KEY"]
+    for name in names:
+        monkeypatch.setenv(name, "x")
+    command = program(tmp_path, f"answer['reply'] = ' '.join(filter(os.getenv, {names}))")
+    with get_chat_model(f"exec/{command}") as model, get_judge(f"exec/{command}") as judge:
+        assert model.ask(asking("Q")).text.split() == names[:-1]
+        assert judge.ask(asking("Q")).text.split() == names[-1:]
+
+
+@pytest.mark.parametrize(
+    "typed", ["run --api-key {}", "run --hf_token={}", "env MY_API_KEY={} run"]
+)
+def test_a_key_typed_into_a_command_is_not_in_its_name(typed):
+    command = f"exec/{typed} --max-tokens 100000000"
+    assert get_chat_model(command.format("sk-0123456789")).name == command.format("[key]")
 
 
 _THINKING = {"google": {"thinking_config": {"thinking_budget": 256}}}

@@ -1,6 +1,7 @@
 """From a chat model's name, or a user's object, to a back end."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,6 +19,7 @@ from ecgeval.support.errors import EcgevalError, unknown_name
 
 _BASELINES = ("baseline/random", "baseline/rules")
 _FORMS = ("openai/NAME", "hf/ID_OR_FOLDER", "python/MODULE:NAME", "exec/COMMAND")
+_OF_A_MODELS_SERVER = re.compile(r".*API_?KEY|OPENAI_BASE_URL", re.IGNORECASE)
 
 
 def get_chat_model(
@@ -81,6 +83,13 @@ class _Wishes:
     def url_flag(self) -> str:
         return "--judge-base-url" if self.is_judge else "--base-url"
 
+    @property
+    def withheld(self) -> set[str]:
+        """The environment variables that are the other party's: the judge's, or the model's."""
+        if not self.is_judge:
+            return {JUDGE_KEY}
+        return set(filter(_OF_A_MODELS_SERVER.fullmatch, os.environ)) - {JUDGE_KEY}
+
     def refuse(self, model: str, *settings: str, cure: str = "Leave it out.") -> None:
         flags = {"base_url": self.url_flag, "options": "--option"}
         for setting in settings:
@@ -110,7 +119,7 @@ def _backend(model: str | ChatModel | ChatBackend, wishes: _Wishes) -> ChatBacke
         return _object(model, load_object(rest, "reply"), wishes)
     if route == "exec":
         wishes.refuse("exec/", "base_url", "device")
-        return ProgramBackend(rest, wishes.options, wishes.concurrency)
+        return ProgramBackend(rest, wishes.options, wishes.concurrency, wishes.withheld)
     raise unknown_name("chat model", model, [*_FORMS, *_BASELINES, *PUBLISHED])
 
 

@@ -2,7 +2,7 @@
 
 import base64
 import queue
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -22,11 +22,18 @@ class _ProgramOptions(Options):
 class ProgramBackend(ChatBackend):
     """Runs one copy of the program for each call in flight."""
 
-    def __init__(self, command: str, options: Mapping[str, Any], concurrency: int | None) -> None:
+    def __init__(
+        self,
+        command: str,
+        options: Mapping[str, Any],
+        concurrency: int | None,
+        withheld: Collection[str] = (),
+    ) -> None:
         self._options = read_options(_ProgramOptions, options, "exec/")
         self.concurrency = concurrency or 1
         self._programs = [
-            Program(command, timeout=self._options.timeout) for _ in range(self.concurrency)
+            Program(command, timeout=self._options.timeout, withheld=withheld)
+            for _ in range(self.concurrency)
         ]
         self.name = self._programs[0].name
         # Last in, first out: a further copy starts only when those that run are busy.

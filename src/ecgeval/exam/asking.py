@@ -5,13 +5,14 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ecgeval.chat.protocol import CallError, ChatBackend
+from ecgeval.chat.protocol import CallError, ChatBackend, Conversation, Reply
 from ecgeval.exam.items import Item
 from ecgeval.exam.transcript import Transcript
 from ecgeval.exam.views import View
+from ecgeval.plugins.secrets import SHORTEST_KEY_IN_A_REPLY, without_keys
 from ecgeval.support.errors import EcgevalError, RecordError
 from ecgeval.support.progress import progress
 
@@ -55,7 +56,7 @@ def check_unchanged(
         replies = transcript.replies[item.id]
         if not item.needs(step) <= replies.keys():
             continue
-        fresh = model.ask(item.conversation(step, replies, item.view()))
+        fresh = _reply(model, item.conversation(step, replies, item.view()))
         if fresh.text != replies[step].text:
             raise EcgevalError(
                 f"{model.name} no longer gives the stored replies (item {item.id}: "
@@ -64,6 +65,14 @@ def check_unchanged(
                 cure="If the model has changed, choose another --out. A model that samples at "
                 "random must declare a `fingerprint` for its runs to resume.",
             )
+
+
+def _reply(model: ChatBackend, conversation: Conversation) -> Reply:
+    """A wrapper may hand back its server's error as the reply, with the key that it quotes."""
+    reply = model.ask(conversation)
+    if len(reply.text) < SHORTEST_KEY_IN_A_REPLY:
+        return reply
+    return replace(reply, text=without_keys(reply.text, SHORTEST_KEY_IN_A_REPLY))
 
 
 def _unasked_steps(item: Item, transcript: Transcript) -> list[int]:
@@ -158,7 +167,9 @@ class _Examiner:
     def _record_call(self, work: _Work, step: int) -> CallError | None:
         item, transcript = work.item, self._transcript
         try:
-            reply = self._model.ask(item.conversation(step, transcript.replies[item.id], work.view))
+            reply = _reply(
+                self._model, item.conversation(step, transcript.replies[item.id], work.view)
+            )
         except CallError as error:
             if not self._stopped.is_set():
                 transcript.add_error(item.id, step, str(error))

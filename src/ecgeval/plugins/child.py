@@ -8,7 +8,7 @@ import sys
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -22,13 +22,14 @@ _SECONDS_TO_LEAVE = 2.0
 class Child:
     """A running program. Threads serve its three pipes, so that none of them can fill and stall."""
 
-    def __init__(self, arguments: Sequence[str]) -> None:
+    def __init__(self, arguments: Sequence[str], withheld: Collection[str] = ()) -> None:
+        environment = {name: value for name, value in os.environ.items() if name not in withheld}
         self._process = subprocess.Popen(
             arguments,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={**os.environ, "PYTHONUNBUFFERED": "1"},
+            env={**environment, "PYTHONUNBUFFERED": "1"},
             # A group of its own, so that what a wrapper such as `conda run` starts is ended too.
             start_new_session=True,
         )

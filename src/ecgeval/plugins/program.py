@@ -12,14 +12,14 @@ import re
 import shlex
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ecgeval.plugins.child import Child
 from ecgeval.plugins.objects import dataset_names
-from ecgeval.plugins.secrets import without_keys
+from ecgeval.plugins.secrets import command_without_keys, without_keys
 from ecgeval.support.errors import EcgevalError
 
 if TYPE_CHECKING:
@@ -56,7 +56,8 @@ class Program:
     """Starts `command` (with no shell) when it is first needed, and again if it dies or hangs.
 
     `timeout` is the seconds allowed for each answer. Starting, which may load a model, gets that
-    or ten minutes, whichever is longer. Requests are served one at a time.
+    or ten minutes, whichever is longer. Requests are served one at a time. The program inherits
+    the environment, bar the variables that are `withheld`.
     """
 
     def __init__(
@@ -65,8 +66,10 @@ class Program:
         *,
         timeout: float = DEFAULT_TIMEOUT_S,
         start_timeout: float | None = None,
+        withheld: Collection[str] = (),
     ) -> None:
-        self.name = without_keys(f"exec/{command}")
+        self.name = f"exec/{command_without_keys(command)}"
+        self._withheld = withheld
         self._arguments = _split(command, self.name)
         self._timeout = timeout
         self._start_timeout = start_timeout or max(timeout, DEFAULT_TIMEOUT_S)
@@ -117,7 +120,7 @@ class Program:
         if self._child is not None:
             return self._child
         try:
-            child = self._child = Child(self._arguments)
+            child = self._child = Child(self._arguments, self._withheld)
         except (OSError, ValueError) as error:
             raise EcgevalError(
                 f"cannot start {self._arguments[0]!r} ({getattr(error, 'strerror', error)})",

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from pydantic import ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat
@@ -98,12 +98,13 @@ class ServerBackend(ChatBackend):
 
 
 def _request_fields(served_name: str, given: Mapping[str, Any], address: Address) -> dict[str, Any]:
-    for key in given:
+    for key in _names_in(given):
         if _KEY_LIKE.fullmatch(key.lower()):
             raise EcgevalError(
                 f"--option {key} would be written into the run folder",
                 cure=f"Put the key in the environment variable {address.key_name}.",
             )
+    for key in given:
         if key in ("messages", "stream", "n", "base_url"):
             raise EcgevalError(f"--option {key} is set by ecgeval itself", cure="Leave it out.")
     is_reasoner = _OPENAI_REASONERS.match(served_name)
@@ -112,3 +113,10 @@ def _request_fields(served_name: str, given: Mapping[str, Any], address: Address
         limit = fields.pop("max_new_tokens")
         fields.setdefault("max_completion_tokens" if is_reasoner else "max_tokens", limit)
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def _names_in(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        yield name
+        if isinstance(value, Mapping):
+            yield from _names_in(value)
