@@ -48,6 +48,14 @@ class Transcript:
         for item in sorted(other.errors.keys() - self.errors.keys()):
             self.add_error(item, None, other.errors[item])
 
+    def contradicts(self, other: "Transcript") -> bool:
+        """Whether the two hold different replies to one call."""
+        return any(
+            self.replies.get(item, {}).get(step, reply).text != reply.text
+            for item, replies in other.replies.items()
+            for step, reply in replies.items()
+        )
+
     def whole(self, item: str, calls: int) -> list[Reply] | None:
         """All of an item's replies in order, or `None` if any is lacking."""
         replies = self.replies.get(item, {})

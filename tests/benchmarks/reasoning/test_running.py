@@ -10,7 +10,7 @@ import pytest
 
 import ecgeval
 from ecgeval.exam.wording import question_in
-from tests.benchmarks.reasoning.made_up import MORE, Exam, Recorder, right_answer
+from tests.benchmarks.reasoning.made_up import MORE, Exam, Recorder, right_answer, write_lines
 from tests.chat.scripted_server import BAD_KEY, HANG, OVERFLOW, ScriptedServer
 
 
@@ -270,3 +270,41 @@ def test_the_papers_protocol_needs_its_judge_and_its_release(exam, out):
         exam.run("baseline/random", out, protocol="paper")
     with pytest.raises(ecgeval.EcgevalError, match=r"not release 0\.0\.1"):
         exam.run("baseline/random", out, protocol="paper", judge=Recorder(str))
+
+
+def test_a_key_that_a_model_repeats_reaches_no_file_and_no_judge(exam, out, monkeypatch):
+    key = "sk-0123456789abcdefghijklmn"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    judge = Recorder(lambda turn: '{"correct": false}', fingerprint=None)
+    exam.run(Recorder(lambda turn: f"Error: bad key {key}"), out, limit=1, judge=judge)
+    assert "bad key [key]" in judge.seen[0].turns[-1].text
+    assert not any(key.encode() in file.read_bytes() for file in out.rglob("*") if file.is_file())
+
+
+def test_a_gain_that_comes_from_declining_blind_is_flagged(exam, out):
+    class Decliner(Recorder):
+        def reply(self, conversation):
+            return super().reply(conversation) if conversation.signal else "I see no ECG."
+
+    scores = exam.run(Decliner(exam.answer), out, controls=["blind"])
+    assert (scores.counts["unparsed"], scores.counts["unparsed_blind"]) == (0, 6 * Exam.CALLS)
+    assert any("declines to answer" in note for note in scores.notes)
+
+
+def test_scoring_into_a_folder_never_gives_its_earlier_replies_scores(exam, tmp_path):
+    for name, answer in (("good", exam.answer), ("bad", lambda turn: "No")):
+        exam.run(Recorder(answer, fingerprint=None), tmp_path / name, limit=1)
+    ecgeval.score_reasoning(tmp_path / "good", out=tmp_path / "kept")
+    with pytest.raises(ecgeval.EcgevalError, match="other replies"):
+        ecgeval.score_reasoning(tmp_path / "bad", out=tmp_path / "kept")
+
+
+def test_shards_of_a_file_in_two_orders_are_refused(exam, tmp_path):
+    model, shards = Recorder(exam.answer), [tmp_path / "one", tmp_path / "two"]
+    exam.run(model, shards[0], shard="1/2")
+    write_lines(exam.file, exam.cases[::-1])
+    exam.run(model, shards[1], shard="2/2")
+    with pytest.raises(ecgeval.EcgevalError, match="more than once"):
+        ecgeval.score_reasoning(shards)
+    with pytest.raises(ecgeval.EcgevalError, match="another order"):
+        exam.run(model, shards[0], shard="1/2")

@@ -175,6 +175,12 @@ def test_a_case_with_no_reply_is_not_a_wrong_answer(tmp_path, worked_example):
     assert [failure.id for failure in scores.failures] == ["clinic/0"]
 
 
+def test_scores_that_pool_two_sources_say_so(tmp_path, worked_example):
+    assert "pool" not in score(tmp_path, worked_example).notes[-1]
+    worked_example[0]["metadata"]["data_source"] = "ward"
+    assert "the scores pool clinic and ward" in score(tmp_path, worked_example).notes[-1]
+
+
 def _opening(cases):
     return cases[0]["data"]["initial_diagnostic_question"]
 

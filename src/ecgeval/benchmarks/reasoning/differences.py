@@ -22,6 +22,8 @@ def _in_cases(run: Run, scored: int) -> Iterator[str]:
         yield f"the cases are not known to be a whole file of release {PAPER_RELEASE}"
     elif info.release != PAPER_RELEASE:
         yield f"the cases are of release {info.release}, not {PAPER_RELEASE}"
+    if len(sources := sorted({entry.case.metadata.data_source for entry in run.entries})) > 1:
+        yield f"the scores pool {' and '.join(sources)}, where the paper scores each source alone"
     if info.cases_in_file and scored < info.cases_in_file:
         yield f"{scored:,} of {counted(info.cases_in_file, 'case')} are scored"
     if count := run.low_rate_count:

@@ -42,8 +42,14 @@ def gather(sources: Sequence[Path]) -> Run:
 
 def copy_into(folder: RunFolder, run: Run, sources: Sequence[Path]) -> Run:
     """The gathered run, now living in `folder`."""
-    store.write_entries(folder, run.entries)
     copy = Run.in_folder(folder, run.info, run.entries)
+    if any(copy.transcripts[key].contradicts(run.transcripts[key]) for key in run.transcripts):
+        raise EcgevalError(
+            "holds other replies to the same questions",
+            source=folder.path,
+            cure="Choose another --out.",
+        )
+    store.write_entries(folder, run.entries)
     for control, transcript in run.transcripts.items():
         copy.transcripts[control].absorb(transcript)
     copy.verdicts.absorb(run.verdicts)
@@ -65,6 +71,8 @@ def _joined(folders: Sequence[RunFolder]) -> Run:
         for control, transcript in run.transcripts.items():
             transcripts[control].absorb(transcript)
     entries = [entry for run in runs for entry in run.entries]
+    # Shards are cut in file order, so copies of a case file in two orders give overlapping ones.
+    unique([entry.case for entry in entries], " + ".join(str(folder.path) for folder in folders))
     info = runs[0].info.model_copy(
         update={"controls": controls, "ecgs_sha256": store.recordings_digest(entries)}
     )

@@ -174,6 +174,12 @@ def _require_same_recordings(folder: RunFolder, run: Run) -> None:
     for before in store.read_entries(folder):
         for control, transcript in run.transcripts.items():
             if control != "blind" and transcript.replies.get(before.case.id):
+                if before.case.id not in now:
+                    raise EcgevalError(
+                        "was started as a shard of the same cases in another order",
+                        source=folder.path,
+                        cure="Give the first command's case file, or choose another --out.",
+                    )
                 old, new = (
                     e.swapped_ecg if control else e.ecg for e in (before, now[before.case.id])
                 )

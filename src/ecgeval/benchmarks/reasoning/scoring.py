@@ -40,7 +40,7 @@ def score(run: Run, judge: ChatBackend | None = None) -> Result:
         if control
     }
     scores = scores_of(real) + control_scores(real, under_control)
-    counts = _counts(run, marked[None], len(failures))
+    counts = _counts(run, marked, len(failures))
     run.info.differences_from_paper = differences_from_paper(run, counts["items"])
     notes = _notes(run, counts, scores)
     return Result(
@@ -84,15 +84,18 @@ def keep(folder: RunFolder, run: Run, result: Result) -> None:
     folder.write_scores(result.scores)
 
 
-def _counts(run: Run, marked: list[Marked], failed: int) -> dict[str, int]:
-    marks = [mark for each in marked for mark in each.marks]
+def _counts(run: Run, marked: dict[Control | None, list[Marked]], failed: int) -> dict[str, int]:
+    marks = [mark for each in marked[None] for mark in each.marks]
     counts = {
-        "items": len(marked),
+        "items": len(marked[None]),
         "missing": run.info.missing,
         "failed": failed,
         "unparsed": sum(mark.is_unparsed for mark in marks),
     }
     extra = {"judged": sum(mark.rule == JUDGED for mark in marks), "at_100_hz": run.low_rate_count}
+    for control in run.info.controls:
+        unparsed = (mark.is_unparsed for each in marked[control] for mark in each.marks)
+        extra[f"unparsed_{control}"] = sum(unparsed)
     if run.info.prompts is not None:
         for transcript in run.transcripts.values():
             for name, count in transcript.usage().items():
@@ -110,6 +113,12 @@ def _notes(run: Run, counts: dict[str, int], scores: list[Score]) -> list[str]:
         notes.append(
             f"Unparsed replies count as wrong: {counts['unparsed']:,}. A --judge can settle them."
         )
+    for control in run.info.controls:
+        if (unparsed := counts.get(f"unparsed_{control}", 0)) > counts["unparsed"]:
+            notes.append(
+                f"Unparsed replies under the {control} control count as wrong: {unparsed:,}. A "
+                "model that declines to answer there gains over it without reading the ECG."
+            )
     if counts.get("cut_off"):
         notes.append(
             f"Replies cut off at the token limit are read as they stand: {counts['cut_off']:,}."
