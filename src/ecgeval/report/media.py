@@ -22,13 +22,14 @@ _BYTES_OF_AN_EXCHANGE = 70
 
 @dataclass
 class Media:
-    """Everything that viewers share. Each sample of ECGs gets an equal part of the room."""
+    """Everything that viewers share. Each sample of ECGs gets an equal part of what is left."""
 
     runs: Sequence[ReportedRun]
     with_ecgs: bool = True
     pictures: dict[str, dict[str, Any]] = field(default_factory=dict)
     signals: dict[str, dict[str, Any]] = field(default_factory=dict)
-    _spent: dict[str | None, int] = field(default_factory=dict)
+    _room: dict[str | None, int] = field(default_factory=dict)
+    _left: int = _ECG_BYTES
 
     def picture(
         self, run: ReportedRun, webp: bytes, size: tuple[int, int] | None = None
@@ -71,10 +72,13 @@ class Media:
         self, run: ReportedRun, shelf: dict[str, Any], key: str, content: dict[str, Any]
     ) -> bool:
         if self.with_ecgs and key not in shelf:
-            samples = {run.sample} | {each.sample for each in self.runs if each.sample}
-            spent = self._spent.get(run.sample, 0) + len(json.dumps(content))
-            if spent <= _ECG_BYTES // len(samples):
-                self._spent[run.sample], shelf[key] = spent, content
+            if run.sample not in self._room:
+                to_come = {each.sample for each in self.runs if each.sample} - self._room.keys()
+                self._room[run.sample] = self._left // len(to_come | {run.sample})
+            if (size := len(json.dumps(content))) <= min(self._room[run.sample], self._left):
+                self._room[run.sample] -= size
+                self._left -= size
+                shelf[key] = content
         return key in shelf
 
 

@@ -35,12 +35,13 @@ def write_page(
     for run in runs:
         checked_name("benchmark", run.scores.benchmark, BENCHMARKS)
     media, leaders, sections = Media(runs, with_ecgs), list[Block](), []
-    for benchmark in BENCHMARKS:
+    # Backwards, so that the room which signals do not use goes to the pictures.
+    for benchmark in reversed(BENCHMARKS):
         if own := [run for run in runs if run.scores.benchmark == benchmark]:
             # By name, so that a run's own report loads no other benchmark.
             page = importlib.import_module(f"ecgeval.report.pages.{benchmark}")
-            leaders += page.leaderboard(own)
-            sections.append(Section(benchmark, page.TITLE, list(page.details(own, media))))
+            leaders[:0] = page.leaderboard(own)
+            sections.insert(0, Section(benchmark, page.TITLE, list(page.details(own, media))))
     sections = [
         Section("leaderboards", "Leaderboards", leaders),
         *sections,

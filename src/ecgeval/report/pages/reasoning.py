@@ -92,7 +92,7 @@ def _flags(run: ReportedRun) -> list[str]:
     info, counts = run.folder.record.info, run.scores.counts
     flags = list(run.flags())
     if (limit := run.folder.record.settings.get("limit")) and limit < info["cases_in_file"]:
-        flags.append(f"a sample of {counted(info['cases_in_file'], 'case')}")
+        flags.append(f"sampled from {counted(info['cases_in_file'], 'case')}")
     if counts["unparsed"]:
         flags.append(f"{counts['unparsed']:,} unparsed")
     return flags
