@@ -67,7 +67,7 @@ def _described(model: Embedded, datasets: Mapping[str, Dataset]) -> ModelOutline
     has_seen = [
         name
         for name, dataset in datasets.items()
-        if trained_on.intersection(map(_bare, (name, dataset.name, *dataset.kinds)))
+        if trained_on.intersection(map(_bare, (name, dataset.name, *dataset.origins)))
     ]
     return ModelOutline(name=model.probed.model, width=model.probed.width, has_seen=has_seen)
 
