@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecgeval.ecg.leads import STANDARD_LEADS
+from ecgeval.ecg.resampling import resample
 from ecgeval.support.errors import RecordError
 
 
@@ -81,10 +82,6 @@ class Ecg:
         """At another rate, with an anti-aliasing filter. Missing samples are filled first."""
         if rate == self.rate:
             return self.filled()
-        from scipy.signal import resample_poly
-
         ratio = Fraction(rate / self.rate).limit_denominator(2000)
-        signal = resample_poly(
-            self.filled().signal, ratio.numerator, ratio.denominator, axis=1, padtype="line"
-        )
+        signal = resample(self.filled().signal, ratio.numerator, ratio.denominator)
         return replace(self, signal=signal, rate=rate)
