@@ -83,7 +83,7 @@ def test_only_an_earlier_table_is_replaced(cli, folder, tmp_path):
 
 
 def test_two_processes_cannot_write_one_table(cli, folder, tmp_path):
-    with locked(tmp_path / ".a.csv.shards"):
+    with locked(tmp_path / ".a.csv.parts"):
         assert "in use" in cli("analyze", folder, "--out", tmp_path / "a.csv").err
 
 
@@ -91,7 +91,7 @@ def test_an_interrupted_run_redoes_only_what_is_unfinished_or_changed(
     folder, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(shards, "SHARD_SIZE", 2)
-    monkeypatch.setattr(api, "spread", lambda work, records, workers: map(work, records))
+    monkeypatch.setattr(api, "spread_records", lambda work, records, *_, **__: map(work, records))
     seen = []
 
     def analyze_until_interrupted(ecg):

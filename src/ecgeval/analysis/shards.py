@@ -1,7 +1,6 @@
 """Finished rows, kept beside a table until it is whole, so that an interrupted run resumes."""
 
 import itertools
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,26 +12,19 @@ import pyarrow.parquet as pq
 from ecgeval.analysis.analyze import analyser_version
 from ecgeval.analysis.table import FORMAT, SCHEMA, write_rows
 from ecgeval.datasets.record import Record
-from ecgeval.results.run_folder import RunFolder
-from ecgeval.support.files import digest, replacing, safe_name
+from ecgeval.results.work_folder import delivering, working_towards
+from ecgeval.support.files import digest, replacing
 
 #: The column that says what a kept row was made from.
 STAMP = "stamp"
 SHARD_SIZE = 256
 
 _SCHEMA = SCHEMA.append(pa.field(STAMP, pa.string()))
-_SIGNAL_SUFFIXES = (".dat", ".mat")
 
 
 def stamp_of(record: Record) -> str:
     """Changes with the record's files, with how they are read, and with the analyser."""
-    states = []
-    for file in (record.path, *map(record.path.with_suffix, _SIGNAL_SUFFIXES)):
-        with suppress(OSError):
-            status = file.stat()
-            states.append((str(file), status.st_size, status.st_mtime_ns))
-    described = (record.id, record.patient_id, record.rate, record.unit, record.row)
-    return digest([FORMAT, analyser_version(), described, states])[:16]
+    return digest([FORMAT, analyser_version(), record.patient_id, record.stamp()])[:16]
 
 
 class Shards:
@@ -58,10 +50,9 @@ class Shards:
         next(new_rows, None)  # lets the workers and the progress bar wind up
         table = pa.concat_tables(pieces)
         # With nothing to put in it, an earlier table is better left alone.
-        if self._folder and self._out and len(table):
-            whole = self._folder / f"whole{self._out.suffix}"
-            write_rows(table, whole)
-            whole.replace(self._out)
+        if self._out and len(table):
+            with delivering(self._out) as whole:
+                write_rows(table, whole)
         return table
 
     def _finish(self, start: int, wanted: bytes, new_rows: Iterator[dict[str, Any]]) -> pa.Table:
@@ -97,7 +88,5 @@ def open_shards(out: Path | None) -> Iterator[Shards]:
     if out is None:
         yield Shards()
         return
-    folder = out.with_name(f".{safe_name(out.name)}.shards")
-    with RunFolder.start(folder, "analyze", {}):
-        yield Shards(folder, out)
-    shutil.rmtree(folder, ignore_errors=True)
+    with working_towards(out, "analyze") as work:
+        yield Shards(work.path, out)

@@ -14,10 +14,11 @@ from ecgeval.analysis.analyze import analyze
 from ecgeval.analysis.result import Analysis
 from ecgeval.analysis.shards import STAMP, open_shards, stamp_of
 from ecgeval.analysis.table import as_frame, is_our_table, row_of
+from ecgeval.datasets.bulk import spread_records
 from ecgeval.datasets.open import Data, open_dataset
 from ecgeval.datasets.record import Record
-from ecgeval.parallel import Workers, spread
-from ecgeval.support.errors import EcgevalError, Failure, RecordError
+from ecgeval.parallel import Workers
+from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import StrPath, safe_name
 from ecgeval.support.progress import track
 from ecgeval.support.text import counted
@@ -83,7 +84,8 @@ def analyze_records(
         if done := wanted.count(0):
             log.info("resuming: %s finished earlier", counted(done, "record"))
         records = itertools.compress(dataset, wanted)
-        results = spread(functools.partial(_work, task), records, workers)
+        work = functools.partial(_work, task)
+        results = spread_records(work, records, workers, writes_to=task.plot)
         if on_record is None:
             results = track(results, "Analysing", len(wanted) - done)
         table = shards.complete(wanted, _rows(results, on_record, failures))
@@ -123,21 +125,15 @@ class _Result(NamedTuple):
     analysis: Analysis | None
 
 
-def _work(task: _Task, record: Record) -> _Result | Failure:
+def _work(task: _Task, record: Record) -> _Result:
     stamp = stamp_of(record)
-    try:
-        ecg = record.read()
-        analysis = analyze(ecg)
-        if plot_file := task.plot_file(record):
-            from ecgeval.analysis.plot import plot_analysis
+    ecg = record.read()
+    analysis = analyze(ecg)
+    if plot_file := task.plot_file(record):
+        from ecgeval.analysis.plot import plot_analysis
 
-            _refuse_to_replace_a_rendering(plot_file)
-            plot_analysis(ecg, analysis).save(plot_file)
-    except RecordError as error:
-        return Failure(record.id, str(error))
-    except (ArithmeticError, LookupError, ValueError) as error:
-        # A fault of ours on one odd signal must not cost a long run its other records.
-        return Failure(record.id, f"unexpected {type(error).__name__}: {error}. Please report it.")
+        _refuse_to_replace_a_rendering(plot_file)
+        plot_analysis(ecg, analysis).save(plot_file)
     row = row_of(analysis, record.patient_id) | {STAMP: stamp}
     return _Result(row, analysis if task.send_analysis else None)
 

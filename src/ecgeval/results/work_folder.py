@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ecgeval.results.run_folder import RunFolder
-from ecgeval.support.files import replacing, safe_name
+from ecgeval.support.files import naming, safe_name
 
 
 def work_folder_of(out: Path) -> Path:
@@ -31,8 +31,11 @@ def working_towards(
 
 @contextmanager
 def delivering(out: Path) -> Iterator[Path]:
-    """As `replacing`, but what a kill leaves is in the work folder, where it is cleared away."""
+    """Yield a path that then takes the place of `out`. A kill leaves it in the work folder."""
     whole = work_folder_of(out) / f"whole{out.suffix}"
-    with replacing(whole) as scratch:
-        yield scratch
-    whole.replace(out)
+    try:
+        with naming(out, whole):
+            yield whole
+            whole.replace(out)
+    finally:
+        whole.unlink(missing_ok=True)

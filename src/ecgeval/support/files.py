@@ -26,14 +26,22 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
-        yield scratch
-        scratch.replace(path)
+        with naming(path, scratch):
+            yield scratch
+            scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming(path: Path, scratch: Path | None = None) -> Iterator[None]:
+    """Put `path` in a system error that names no file, as a full disk's does, or its `scratch`."""
+    try:
+        yield
     except OSError as error:
         if error.errno is not None and error.filename in (None, str(scratch)):
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: bytes | str) -> None:
