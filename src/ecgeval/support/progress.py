@@ -55,13 +55,15 @@ def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
 class _LoggedProgress:
     def __init__(self, label: str, total: int) -> None:
         self._label, self._total, self._done = label, total, 0
-        self._start = self._last_line = time.monotonic()
+        self._start = self._last_line = self._last_arrival = time.monotonic()
 
     def advance(self, amount: int) -> None:
-        self._done += amount
-        now = time.monotonic()
-        if self._done and now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = now
-            seconds = (now - self._start) * max(self._total - self._done, 0) / self._done
-            left = timedelta(seconds=round(seconds))
-            log.info("%s: %d of %d, %s left", self._label, self._done, self._total, left)
+        # Work arrives in chunks, so the pace is that of the whole ones before this arrival.
+        done, seconds, now = self._done, self._last_arrival - self._start, time.monotonic()
+        self._done, self._last_arrival = done + amount, now
+        if now - self._last_line < _SECONDS_BETWEEN_LINES:
+            return
+        self._last_line = now
+        if done:
+            left = timedelta(seconds=round(seconds * max(self._total - done, 0) / done))
+            log.info("%s: %d of %d, %s left", self._label, done, self._total, left)
