@@ -39,7 +39,6 @@ def run(
         Option(
             metavar="chat|encoder",
             help="For a model that could be either, such as baseline/random.",
-            rich_help_panel="Model",
         ),
     ] = None,
     base_url: shared.BaseUrl = None,

@@ -18,8 +18,6 @@ app = typer.Typer(
     help="What a frozen encoder has learned: disease or hospital?", no_args_is_help=True
 )
 
-_PANEL = "Protocol"
-
 
 @app.command()
 def run(
@@ -34,41 +32,26 @@ def run(
         Option(
             help="Records in a balanced subset (repeatable).",
             show_default="50 to 5000, as the data allows",
-            rich_help_panel=_PANEL,
         ),
     ] = None,
     probe: Annotated[
         list[str] | None,
-        Option(
-            help="logistic, tree, forest, xgboost or mlp (repeatable).",
-            show_default="all",
-            rich_help_panel=_PANEL,
-        ),
+        Option(help="logistic, tree, forest, xgboost or mlp (repeatable).", show_default="all"),
     ] = None,
-    preset: Annotated[
-        str, Option(help="quick, or full for the large grids.", rich_help_panel=_PANEL)
-    ] = "quick",
-    splits: Annotated[
-        int, Option(help="Folds of the cross-validation.", rich_help_panel=_PANEL)
-    ] = 5,
-    top: Annotated[
-        int, Option(help="Leading SHAP dimensions to compare and select.", rich_help_panel=_PANEL)
-    ] = 50,
-    map: Annotated[str, Option(help="umap, tsne, pca or none.", rich_help_panel=_PANEL)] = "umap",
+    preset: Annotated[str, Option(help="quick, or full for the large grids.")] = "quick",
+    splits: Annotated[int, Option(help="Folds of the cross-validation.")] = 5,
+    top: Annotated[int, Option(help="Leading SHAP dimensions to compare and select.")] = 50,
+    map: Annotated[str, Option(help="umap, tsne, pca or none.")] = "umap",
     skip: Annotated[
         list[str] | None,
         Option(
             help="Leave out shap, separability, transfer, efficiency, readouts or ptbxl "
-            "(repeatable).",
-            rich_help_panel=_PANEL,
+            "(repeatable)."
         ),
     ] = None,
     equalise: Annotated[
         bool,
-        Option(
-            help="Strip padding, and bring several datasets to one rate and length.",
-            rich_help_panel=_PANEL,
-        ),
+        Option(help="Strip padding, and bring several datasets to one rate and length."),
     ] = True,
     device: options.Device = None,
     option: options.ModelOption = None,

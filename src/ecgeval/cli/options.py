@@ -8,7 +8,6 @@ from typer import Option
 
 from ecgeval.support.errors import EcgevalError
 
-_DATA, _MODEL, _JUDGE, _WORK = "Data", "Model", "Judge", "Work"
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Limit = Annotated[int | None, Option(min=1, help="Use only this many items.")]
@@ -16,50 +15,31 @@ Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 RunOut = Annotated[Path, Option(help="The run folder. The same command resumes it.")]
 Jobs = Annotated[
     int | None,
-    Option(min=1, help="Local processes.", show_default="one a core", rich_help_panel=_WORK),
+    Option(min=1, help="Local processes.", show_default="one a core"),
 ]
-Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="A Dask scheduler.", rich_help_panel=_WORK)
-]
-Fold = Annotated[
-    list[int] | None, Option(help="Keep only this fold (repeatable).", rich_help_panel=_DATA)
-]
-Rate = Annotated[
-    float | None, Option(help="Sampling rate in Hz of files that omit it.", rich_help_panel=_DATA)
-]
-Unit = Annotated[
-    str | None, Option(help="Unit (mV, uV, V) of files that omit it.", rich_help_panel=_DATA)
-]
-Model = Annotated[str, Option(help="See `ecgeval models`.", rich_help_panel=_MODEL)]
-BaseUrl = Annotated[
-    str | None, Option(help="Address of an openai/ model's server.", rich_help_panel=_MODEL)
-]
-Concurrency = Annotated[
-    int | None, Option(min=1, help="Calls in flight at once.", rich_help_panel=_MODEL)
-]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler.")]
+Fold = Annotated[list[int] | None, Option(help="Keep only this fold (repeatable).")]
+Rate = Annotated[float | None, Option(help="Sampling rate in Hz of files that omit it.")]
+Unit = Annotated[str | None, Option(help="Unit (mV, uV, V) of files that omit it.")]
+Model = Annotated[str, Option(help="See `ecgeval models`.")]
+BaseUrl = Annotated[str | None, Option(help="Address of an openai/ model's server.")]
+Concurrency = Annotated[int | None, Option(min=1, help="Calls in flight at once.")]
 Device = Annotated[
     str | None,
-    Option(help="cpu, cuda or mps.", show_default="the best there is", rich_help_panel=_MODEL),
+    Option(help="cpu, cuda or mps.", show_default="the best there is"),
 ]
 ModelOption = Annotated[
     list[str] | None,
-    Option(
-        "--option",
-        metavar="KEY=VALUE",
-        help="A setting of the model (repeatable).",
-        rich_help_panel=_MODEL,
-    ),
+    Option("--option", metavar="KEY=VALUE", help="A setting of the model (repeatable)."),
 ]
 TrainedOn = Annotated[
     list[str] | None,
-    Option(help="A dataset that the model has seen (repeatable).", rich_help_panel=_MODEL),
+    Option(help="A dataset that the model has seen (repeatable)."),
 ]
-Judge = Annotated[
-    str | None, Option(help="A chat model that judges replies.", rich_help_panel=_JUDGE)
-]
+Judge = Annotated[str | None, Option(help="A chat model that judges replies.")]
 JudgeBaseUrl = Annotated[
     str | None,
-    Option(help="The judge's server. Its key is ECGEVAL_JUDGE_API_KEY.", rich_help_panel=_JUDGE),
+    Option(help="The judge's server. Its key is ECGEVAL_JUDGE_API_KEY."),
 ]
 Control = Annotated[
     list[str] | None,
@@ -69,7 +49,7 @@ Control = Annotated[
 ]
 Shard = Annotated[
     str | None,
-    Option(metavar="I/N", help="Take one part; `score` joins them.", rich_help_panel=_WORK),
+    Option(metavar="I/N", help="Take one part; `score` joins them."),
 ]
 DryRun = Annotated[
     bool, Option("--dry-run", help="Show the number of calls and one conversation; ask nothing.")

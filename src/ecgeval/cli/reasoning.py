@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="The step-by-step exam of ECG-Reasoning-Benchmark.", no_args_is_help=True)
 
-_EXAM = "Exam"
-
 
 @app.command()
 def run(
@@ -35,27 +33,15 @@ def run(
     dry_run: shared.DryRun = False,
     protocol: Annotated[
         str,
-        Option(
-            metavar="default|paper", help="paper: as near to it as we can.", rich_help_panel=_EXAM
-        ),
+        Option(metavar="default|paper", help="paper: as near to it as we can."),
     ] = "default",
-    layout: Annotated[
-        str | None, Option(help="The picture.", show_default="reasoning", rich_help_panel=_EXAM)
-    ] = None,
-    history: Annotated[
-        str, Option(metavar="condensed|full", help="Earlier turns.", rich_help_panel=_EXAM)
-    ] = "condensed",
+    layout: Annotated[str | None, Option(help="The picture.", show_default="reasoning")] = None,
+    history: Annotated[str, Option(metavar="condensed|full", help="Earlier turns.")] = "condensed",
     opening: Annotated[
         str,
-        Option(
-            metavar="own|correct|dropped",
-            help="What the history keeps of the opening turn.",
-            rich_help_panel=_EXAM,
-        ),
+        Option(metavar="own|correct|dropped", help="What the history keeps of the opening turn."),
     ] = "own",
-    prompts: Annotated[
-        Path | None, Option(help="TOML or JSON that replaces prompts.", rich_help_panel=_EXAM)
-    ] = None,
+    prompts: Annotated[Path | None, Option(help="TOML or JSON that replaces prompts.")] = None,
     parser: Annotated[str, Option(metavar="strict|official", help="The reply reader.")] = "strict",
     judge: shared.Judge = None,
     judge_base_url: shared.JudgeBaseUrl = None,
@@ -131,9 +117,7 @@ def score(
     ] = None,
     judge: shared.Judge = None,
     judge_base_url: shared.JudgeBaseUrl = None,
-    judge_all: Annotated[
-        bool, Option("--judge-all", help="Judge every reply.", rich_help_panel="Judge")
-    ] = False,
+    judge_all: Annotated[bool, Option("--judge-all", help="Judge every reply.")] = False,
     out: Annotated[Path | None, Option(help="Keep the result as a run with a report.")] = None,
     csv: Annotated[Path | None, Option(help="Write the authors' CSV files here.")] = None,
     as_json: shared.Json = False,

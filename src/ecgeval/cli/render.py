@@ -15,11 +15,9 @@ from ecgeval.support.text import counted
 
 app = typer.Typer()
 
-_PAPER = "Paper"
-
 
 def _paper(help: str, **more: str) -> object:
-    return Option(help=help, rich_help_panel=_PAPER, show_default=more.get("default", True))
+    return Option(help=help, show_default=more.get("default", True))
 
 
 Layout = Annotated[str, _paper("3x4, 3x4+1, 3x4+3, 6x2, 12x1, exam, reasoning or ecg-plot.")]

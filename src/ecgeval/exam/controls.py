@@ -81,7 +81,11 @@ def verdict_on_use(gains: Sequence[Score], what: str) -> str:
 
 def is_verdict(note: str) -> bool:
     """Whether one of a run's notes holds what `verdict_on_use` said of its gains."""
-    return "The model was shown" in note or "The model was not shown" in note
+    return is_favourable(note) or "The model was not shown" in note
+
+
+def is_favourable(verdict: str) -> bool:
+    return "The model was shown" in verdict
 
 
 def _in_words(gain: Score) -> str:

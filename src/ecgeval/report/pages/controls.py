@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ecgeval.exam.controls import is_verdict, verdict_on_use
-from ecgeval.report.blocks import Block, Text
+from ecgeval.exam.controls import is_favourable, is_verdict, verdict_on_use
+from ecgeval.report.blocks import Block, Folded, Text
 from ecgeval.report.runs import ReportedRun
 
+_MOST_UNFOLDED = 2
 UNDER = {"blind": "with no ECG", "swapped": "with another patient's ECG"}
 
 
@@ -17,7 +18,12 @@ def verdicts(runs: Sequence[ReportedRun]) -> list[Block]:
     """For each run, in plain words, whether it was shown to use the ECG."""
     blocks: list[Block] = []
     for run in runs:
-        said = list(filter(is_verdict, run.scores.notes))
-        for verdict in said or [verdict_on_use([], "")]:
-            blocks.append(Text(f"{run.name}: {verdict}", is_verdict=True))
+        said = list(filter(is_verdict, run.scores.notes)) or [verdict_on_use([], "")]
+        texts = [Text(f"{run.name}: {verdict}", is_verdict=True) for verdict in said]
+        if len(texts) <= _MOST_UNFOLDED:
+            blocks += texts
+        else:
+            shown = sum(map(is_favourable, said))
+            summary = f"{run.name} was shown to gain from the ECG in {shown} of {len(said)} subsets"
+            blocks.append(Folded(summary, texts))
     return blocks

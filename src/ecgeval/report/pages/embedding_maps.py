@@ -28,7 +28,8 @@ def maps(run: ReportedRun, store: Store, media: Media) -> Iterator[Block]:
     points = points.join(store.items()["dataset"], on="item")
     points["has_ecg"] = points["item"].isin(drawn)
     groups = points.groupby(["model", "label", "space"])
-    most = max(_POINTS_IN_A_REPORT // len(media.runs) // len(groups), _FEWEST_POINTS)
+    rivals = sum(each.scores.benchmark == run.scores.benchmark for each in media.runs)
+    most = max(_POINTS_IN_A_REPORT // rivals // len(groups), _FEWEST_POINTS)
     outline = store.outline
     yield Heading(f"{_METHODS[outline.map]} maps")
     choices = {}

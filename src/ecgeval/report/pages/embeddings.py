@@ -144,7 +144,8 @@ def _by(
             for score in run.select(metrics, f"{rows} {columns}", **by)
         ),
     )
-    return replace(table, shows_chance=True)
+    # The other metrics have a chance level of 0.5 or 0, whatever the sample.
+    return replace(table, shows_chance=metrics in (_SEPARABILITY, "shap_overlap"))
 
 
 def _paired_tests(store: Store) -> Table:

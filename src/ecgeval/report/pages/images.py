@@ -38,7 +38,7 @@ _HEADLINES = ("macro_auc", "macro_f1", "hamming_loss", "accuracy", "judge_score"
 
 def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
     groups: dict[str, list[Subset]] = {}
-    for subset in _subsets(runs):
+    for subset in sorted(_subsets(runs), key=lambda subset: not subset.is_published):
         title = f"ECGBench, {subset.domain}" if subset.is_published else "Built picture tasks"
         groups.setdefault(title, []).append(subset)
     for title, subsets in groups.items():
