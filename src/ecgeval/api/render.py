@@ -10,13 +10,14 @@ from typing import Any, Unpack
 from ecgeval.datasets.bulk import spread_records
 from ecgeval.datasets.open import Data, open_dataset
 from ecgeval.datasets.record import Record
+from ecgeval.ecg.identity import signal_digest
 from ecgeval.paper.picture import SUFFIXES, file_kind
 from ecgeval.paper.render import draw
 from ecgeval.paper.style import DEFAULT_LAYOUT, PageOptions, Style
 from ecgeval.parallel import Workers
 from ecgeval.results.run_folder import differences, locked
 from ecgeval.support.errors import EcgevalError, Failure, RecordError
-from ecgeval.support.files import PARTIAL_SUFFIX, StrPath, digest, safe_name, write_file
+from ecgeval.support.files import PARTIAL_SUFFIX, StrPath, safe_name, write_file
 from ecgeval.support.json_files import read_json
 from ecgeval.support.progress import track
 from ecgeval.support.text import counted
@@ -102,7 +103,7 @@ def _render_one(folder: Path, style: Style, kind: str, record: Record) -> _Done:
     file, sidecar_file = folder / f"{name}{SUFFIXES[kind]}", folder / f"{name}.json"
     earlier = _earlier_sidecar(sidecar_file, file, style)
     ecg = record.read()
-    signal_hash = digest([digest(ecg.signal.tobytes()), ecg.rate, ecg.leads])
+    signal_hash = signal_digest(ecg)
     if earlier and earlier.get("signal_sha256") != signal_hash:
         for suffix in SUFFIXES.values():
             (folder / f"{name}{suffix}").unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from ecgeval.benchmarks.images.sources import Source
 from ecgeval.chat.protocol import Takes
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
+from ecgeval.ecg.identity import signal_digest
 from ecgeval.exam.views import View
 from ecgeval.support.errors import RecordError
 from ecgeval.support.files import digest
@@ -49,6 +50,6 @@ class Showing:
 
 
 def view_digest(view: View) -> str:
-    ecg = view.signal
-    signal = ecg and [digest(ecg.signal.tobytes()), float(ecg.rate), ecg.leads]
-    return digest([view.picture and digest(view.picture), signal])
+    return digest(
+        [view.picture and digest(view.picture), view.signal and signal_digest(view.signal)]
+    )
