@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import ecgeval
 from ecgeval import EcgevalError, open_dataset
+from tests.datasets.made import save_challenge
 from tests.ecg.made import assert_same, microvolts, save_wfdb
 
 TABLE = pd.DataFrame(
@@ -125,3 +126,26 @@ def test_any_rows_are_listed_or_refused_and_never_crash(folder, pieces):
         assert "list.csv" in str(error)  # noqa: PT017
     else:
         assert len({record.id for record in records}) == len(records)
+
+
+@pytest.mark.parametrize(
+    ("path", "origin"),
+    [
+        ("records500/00000/00040_hr.hea", "ptbxl"),
+        ("converted/00040_lr.npy", "ptbxl"),
+        ("files/p1000/p10000032/s40000001/40000001.hea", "mimic_iv_ecg"),
+        ("JS00001.hea", "chapman"),
+        ("E00001", "georgia"),
+        ("7", "ludb"),
+        ("A0001", "manifest"),
+        ("8", "manifest"),
+    ],
+)
+def test_a_public_datasets_records_are_known_as_such_in_a_manifest(tmp_path, path, origin):
+    save_challenge(tmp_path / "E00001", "426783006")
+    save_wfdb(tmp_path / "7", comments=["<age>: 51", "<sex>: F", "<diagnoses>:"])
+    save_wfdb(tmp_path / "A0001")
+    save_wfdb(tmp_path / "8")
+    (tmp_path / "mine.csv").write_text(f"path,labels\n{path},odd\n")
+    dataset = open_dataset(tmp_path / "mine.csv")
+    assert (dataset.origins, dataset.kind, dataset.label_names) == ((origin,), "manifest", ("odd",))

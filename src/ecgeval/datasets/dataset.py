@@ -1,6 +1,5 @@
 """A collection of records. Signals are read only when asked for."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -12,12 +11,11 @@ import pandas as pd
 
 from ecgeval.datasets.labelling import Labelling
 from ecgeval.datasets.listing import CODE_SEPARATOR, Listing
+from ecgeval.datasets.origins import ANONYMOUS_KINDS, origin_of
 from ecgeval.datasets.record import Record
 from ecgeval.datasets.vocabulary import VOCABULARY
 from ecgeval.support.errors import EcgevalError, Failure, unknown_name
 from ecgeval.support.text import some_of
-
-log = logging.getLogger(__name__)
 
 _PUBLIC_COLUMNS = ["id", "patient_id", "age", "sex", "site", "fold", "report"]
 _ROWS_AT_A_TIME = 4096
@@ -59,9 +57,15 @@ class Dataset:
     @property
     def kind(self) -> str:
         """The one kind of source. Chapman with Ningbo is `chapman`; other mixtures are `folder`."""
-        if len(self.kinds) == 1 or self.kinds == ("chapman", "ningbo"):
-            return self.kinds[0]
-        return "folder"
+        return one_kind(self.kinds)
+
+    @cached_property
+    def origins(self) -> tuple[str, ...]:
+        """As `kinds`, but a public dataset's records count as its own even in a manifest."""
+        is_anonymous = self._rows["source"].isin(ANONYMOUS_KINDS)
+        paths, sources = (self._rows.loc[is_anonymous, c].tolist() for c in ("path", "source"))
+        found = map(origin_of, paths, sources)
+        return tuple(sorted({*found, *self._rows.loc[~is_anonymous, "source"].unique()}))
 
     @property
     def listed(self) -> int:
@@ -184,6 +188,10 @@ class Dataset:
         if name in VOCABULARY:
             return name
         raise unknown_name("label", name, self.label_names or VOCABULARY)
+
+
+def one_kind(kinds: tuple[str, ...]) -> str:
+    return kinds[0] if len(kinds) == 1 or kinds == ("chapman", "ningbo") else "folder"
 
 
 def _number_in(id: str) -> str:

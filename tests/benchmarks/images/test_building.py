@@ -14,6 +14,7 @@ from ecgeval.benchmarks.images.build.tasks import TASKS, Material
 from ecgeval.benchmarks.images.prompts import ask_for_letter
 from ecgeval.datasets.record import Record
 from tests.benchmarks.images.files import write_lines
+from tests.datasets.made import make_code15
 from tests.paper.tracing import tones
 
 SMALL = {"dpi": 50, "jobs": 1}
@@ -214,6 +215,23 @@ def test_ecg_qas_own_questions_are_drawn_for_the_records_at_hand(manifest, tmp_p
         "no not sure yes", "x y none", "x y z none"
     ]  # fmt: skip
     assert sorted(built.dropped.values()) == [1, 1]
+
+
+def test_ecg_qas_questions_are_not_put_to_another_datasets_record_of_that_number(tmp_path):
+    row = {"template_id": 1, "question_type": "single-verify", "question": "Q?"}
+    file = write_lines(tmp_path / "qa.json", [[row | {"answer": ["no"], "ecg_id": [5]}]])
+    data = make_code15(tmp_path / "code15")
+    with pytest.raises(EcgevalError, match="record is not in the data"):
+        ecgeval.build_images(data, task="ecg-qa", questions=file, out=tmp_path / "o", **SMALL)
+
+
+def test_a_task_built_from_a_manifest_of_public_records_names_their_dataset(tmp_path):
+    ecgeval.write_wfdb(tones(seconds=10, rate=100), tmp_path / "00040_lr")
+    (tmp_path / "mine.csv").write_text("path,labels\n00040_lr,af")
+    out = tmp_path / "o"
+    built = ecgeval.build_images(tmp_path / "mine.csv", task="multi-label", out=out, **SMALL)
+    [row] = json.loads(built.file.read_text())
+    assert (built.file.stem, row["source"]) == ("mine-multi-label", "ptbxl")
 
 
 def test_the_real_ecg_qa_sample_builds(test_data, tmp_path):

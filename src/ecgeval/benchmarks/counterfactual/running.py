@@ -75,7 +75,7 @@ class Experiment:
 
     def info(self) -> Info:
         seen = set(map(str.casefold, self.model.trained_on))
-        names = dict.fromkeys([*self.dataset.kinds, self.dataset.name])
+        names = dict.fromkeys([*self.dataset.origins, self.dataset.name])
         return Info(
             dataset=self.dataset.name,
             records_in_dataset=len(self.dataset),

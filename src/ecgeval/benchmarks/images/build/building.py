@@ -15,7 +15,8 @@ from ecgeval.benchmarks.images.build.labels import labels_to_ask
 from ecgeval.benchmarks.images.build.survey import Candidate, survey
 from ecgeval.benchmarks.images.build.tasks import TASKS, Draft, Material
 from ecgeval.benchmarks.images.build.writing import Output
-from ecgeval.datasets.dataset import Dataset
+from ecgeval.datasets.dataset import Dataset, one_kind
+from ecgeval.datasets.origins import ANONYMOUS_KINDS
 from ecgeval.datasets.record import Record
 from ecgeval.paper.style import Style
 from ecgeval.parallel import Workers
@@ -113,7 +114,7 @@ def build(dataset: Dataset, order: Order, folder: Path, workers: Workers) -> Bui
         drafts = [draft for draft in drafts if draft.candidate.record.id not in failed]
         if not drafts:
             raise _nothing_built(dataset, order, failures)
-        output.write(order.task, dataset.kind, drafts)
+        output.write(order.task, one_kind(dataset.origins), drafts)
     caveats = [caveat for label in labels for caveat in dataset.caveats(label)]
     return Built(
         folder / output.file.name,
@@ -126,7 +127,7 @@ def build(dataset: Dataset, order: Order, folder: Path, workers: Workers) -> Bui
 
 
 def _name(dataset: Dataset, task: str) -> str:
-    source = dataset.kind if dataset.kind not in ("folder", "manifest") else Path(dataset.name).stem
+    source = dataset.kind if dataset.kind not in ANONYMOUS_KINDS else Path(dataset.name).stem
     return safe_name(f"{source}-{task}".replace(".", "-"))
 
 

@@ -12,12 +12,14 @@ from pydantic import BaseModel, ValidationError
 
 from ecgeval.benchmarks.images.prompts import NONE, YES_NO
 from ecgeval.datasets.dataset import Dataset
+from ecgeval.datasets.origins import ANONYMOUS_KINDS, origin_of
 from ecgeval.datasets.record import Record
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.json_files import read_json_rows
 from ecgeval.support.text import read_text
 
 TEMPLATES = "answers_for_each_template.csv"
+_SOURCES = ("ptbxl", "mimic_iv_ecg", *ANONYMOUS_KINDS)
 
 
 class _Row(BaseModel):
@@ -48,7 +50,7 @@ def read_questions(path: Path, dataset: Dataset, dropped: Counter[str]) -> list[
             dropped["the question compares two ECGs"] += 1
             continue
         if (id := row.ecg_id[0]) not in records:
-            records[id] = dataset.find(id)
+            records[id] = _record_numbered(id, dataset)
         if (record := records[id]) is None:
             dropped["the question's record is not in the data"] += 1
         elif not set(answer) <= set(options):
@@ -57,6 +59,12 @@ def read_questions(path: Path, dataset: Dataset, dropped: Counter[str]) -> list[
             type = row.question_type.removeprefix("single-")
             questions.append(Published(record, row.question, type, options, answer))
     return questions
+
+
+def _record_numbered(id: int | str, dataset: Dataset) -> Record | None:
+    """LUDB and CODE-15% have a record 40 too, and ECG-QA's answers are not about that one."""
+    record = dataset.find(id)
+    return record if record and origin_of(record.path, record.source) in _SOURCES else None
 
 
 def _rows(path: Path) -> Iterator[_Row]:
