@@ -83,14 +83,55 @@ def test_nuisance_changes_no_verdict(condition, nuisance):
         np.random.default_rng(0).normal(0, 0.5, (12, 5000)),
         np.random.default_rng(0).normal(0, 0.05, (12, 5000)).cumsum(axis=1),
         simulated().ecg.signal * 1000,
+        np.tile(np.sin(2 * np.pi * 3 * np.arange(5000) / 500), (12, 1)),
     ],
-    ids=["flat", "missing", "noise", "drift", "microvolts"],
+    ids=["flat", "missing", "noise", "drift", "microvolts", "sine"],
 )
 def test_what_is_not_an_ecg_gets_no_number_and_no_verdict(signal):
     result = ecgeval.analyze(ecgeval.Ecg(signal, 500)).to_dict()
     for group in ("measurements", "findings", "diagnoses"):
         assert set(result[group].values()) == {None}
     assert result["warnings"]
+
+
+@pytest.mark.parametrize(("seconds", "rate"), [(1, 100), (2, 100), (3, 100), (10, 500)])
+def test_one_lead_of_noise_gets_no_number_for_the_record_or_a_beat(seconds, rate):
+    for seed in range(3):
+        noise = np.random.default_rng(seed).normal(0, 0.2, (1, seconds * rate))
+        analysis = ecgeval.analyze(ecgeval.Ecg(noise, rate, ("I",)))
+        assert set(analysis.measurements.values()) == {None}
+        assert not any(analysis.measure("qrs_ms", beat) for beat in range(len(analysis.beats)))
+
+
+def test_two_real_beats_in_one_lead_are_measured():
+    simulation = simulated()
+    strip = ecgeval.Ecg(simulation.ecg.lead("II")[None, :1000], 500, ("II",))
+    truth = simulation.truth.measurements["qrs_ms"]
+    assert ecgeval.analyze(strip).measure("qrs_ms") == pytest.approx(truth, abs=14)
+
+
+@pytest.mark.parametrize(
+    "lost", [np.s_[:, 2000:3500], np.s_[6:, 1500:]], ids=["a dropout", "chest leads come off"]
+)
+def test_a_stretch_of_zeros_is_missing_and_not_a_pause_or_a_low_voltage(lost):
+    ecg = simulated().ecg
+    signal = ecg.signal.copy()
+    signal[lost] = 0
+    whole, analysis = ecgeval.analyze(ecg), ecgeval.analyze(replace(ecg, signal=signal))
+    rr_ms, r_mv = (pytest.approx(whole.measure(n), rel=0.08) for n in ("rr_ms", "r_v5v6_mv"))
+    assert analysis.measure("rr_ms") == rr_ms
+    assert analysis.measure("r_v5v6_mv") in (r_mv, None)
+    assert analysis.findings["dropped_beat"].present is False
+    assert "taken for missing" in analysis.warnings[0]
+
+
+@pytest.mark.parametrize("padding", [0, np.nan])
+def test_a_p_wave_whose_qrs_gave_way_to_padding_is_not_blocked(padding):
+    simulation = simulated()
+    cut = round(500 * simulation.truth.of("QRS")[7].start_s) - 5
+    signal = simulation.ecg.signal.copy()
+    signal[:, cut:] = padding
+    assert ecgeval.analyze(ecgeval.Ecg(signal, 500)).findings["conduct_1to1"].present
 
 
 def test_too_low_a_rate_is_not_measured():

@@ -1,10 +1,12 @@
 """From a signal to diagnoses."""
 
+import itertools
 from collections.abc import Iterator
 
 from ecgeval.analysis.findings.find import PACED, find_all
 from ecgeval.analysis.measurements import Measured, measure_record
 from ecgeval.analysis.result import Analysis
+from ecgeval.analysis.traces import STUCK_S, stuck_samples
 from ecgeval.analysis.trees import TREES
 from ecgeval.analysis.waves.delineate import delineate
 from ecgeval.analysis.waves.model import weights_digest
@@ -36,11 +38,13 @@ def interpret(ecg: Ecg, delineation: Delineation) -> Analysis:
     findings = find_all(record)
     answers = {name: finding.present for name, finding in findings.items()}
     diagnoses = {name: tree.walk(answers) for name, tree in TREES.items()}
-    warnings = (*ecg.warnings, *_warnings(record))
+    warnings = (*ecg.warnings, *_warnings(ecg, record))
     return Analysis(ecg.id, delineation, record, findings, diagnoses, warnings)
 
 
-def _warnings(record: Measured) -> Iterator[str]:
+def _warnings(ecg: Ecg, record: Measured) -> Iterator[str]:
+    if stuck := list(itertools.compress(ecg.leads, stuck_samples(ecg).any(axis=1))):
+        yield f"taken for missing where constant for {STUCK_S} s or longer: {', '.join(stuck)}"
     for reason in dict.fromkeys(record.unusable.values()):
         leads = [lead for lead, own in record.unusable.items() if own == reason]
         yield f"not measured, as {reason}: {', '.join(leads)}"

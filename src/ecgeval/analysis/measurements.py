@@ -6,14 +6,14 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ecgeval.analysis.arrays import Flags, Floats, median
-from ecgeval.analysis.beats import Beats, find_beats
+from ecgeval.analysis.arrays import Flags, Floats, median, median_along, windows
+from ecgeval.analysis.beats import Beats, find_beats, to_samples
 from ecgeval.analysis.criteria import QUANTITIES
 from ecgeval.analysis.median_beat import MedianBeat, make_median_beat
 from ecgeval.analysis.pacing import paced_beats
 from ecgeval.analysis.rhythm import Rhythm, read_rhythm
 from ecgeval.analysis.shapes import Shapes
-from ecgeval.analysis.traces import prepare
+from ecgeval.analysis.traces import RATE, Traces, prepare
 from ecgeval.analysis.waves.types import Delineation
 from ecgeval.ecg.leads import STANDARD_LEADS
 from ecgeval.ecg.value import Ecg
@@ -41,6 +41,10 @@ _AXIS_LEADS = ("I", "aVF")
 _SMALLEST_NET_QRS_MV = 0.03
 _LOWEST_RATE = 100
 _FEWEST_USUAL = 0.25
+# A QRS must be this many times as steep as its lead is as a rule, where a sine wave has 1.4. Noise
+# has up to about 6, so more is asked where there are too few beats to vouch for one another.
+_STEEPER, _STEEPER_IF_FEW, _FEW_BEATS = 2, 8, 4
+_SLOPE_SAMPLES, _QRS_SAMPLES = 5, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +78,14 @@ class Measured:
 
     def per_beat(self, quantity: str) -> Floats:
         """One of `QUANTITIES` for every beat."""
-        if quantity == "atrial_rate_bpm":
+        if quantity == "atrial_rate_bpm" or self.unreadable:
             return np.full(len(self.beats), self.values[quantity])
         return _per_beat(self.beats)[quantity]
 
 
 def measure_record(ecg: Ecg, delineation: Delineation) -> Measured:
     beats, traces = find_beats(prepare(ecg), delineation)
-    rhythm = read_rhythm(beats, delineation, ecg.duration_s)
+    rhythm = read_rhythm(beats, delineation, ecg.duration_s - _blank_end_s(traces))
     on_time = beats.usual & ~rhythm.premature
     chosen = np.flatnonzero(on_time if on_time.any() else beats.usual)
     median_beat = make_median_beat(traces, beats, chosen)
@@ -89,7 +93,7 @@ def measure_record(ecg: Ecg, delineation: Delineation) -> Measured:
     unusable = traces.unusable | dict.fromkeys(noisy, "too noisy")
 
     values = _record_values(beats, rhythm, median_beat.shapes, on_time)
-    unreadable = _why_unreadable(beats, ecg.rate, len(unusable) == len(traces.leads))
+    unreadable = _why_unreadable(traces, beats, ecg.rate, unusable)
     doubts = {
         name: doubt
         for name, value in values.items()
@@ -172,16 +176,34 @@ def _record_values(
     return {name: float(values[name]) for name in QUANTITIES}
 
 
-def _why_unreadable(beats: Beats, rate: float, has_no_lead: bool) -> str | None:
+def _blank_end_s(traces: Traces) -> float:
+    """For how long no lead has a signal before the record ends."""
+    return int(np.isnan(traces.signal).all(axis=0)[::-1].argmin()) / RATE
+
+
+def _why_unreadable(
+    traces: Traces, beats: Beats, rate: float, unusable: dict[str, str]
+) -> str | None:
     if round(rate) < _LOWEST_RATE:
         return f"a rate of {rate:g} Hz is too low to measure by; {_LOWEST_RATE} Hz is the least"
-    if has_no_lead:
+    if len(unusable) == len(traces.leads):
         return "no lead has a usable signal"
     if len(beats) == 0:
         return "no beats were found"
     if len(beats) > 2 and beats.usual.sum() < max(_FEWEST_USUAL * len(beats), 2):
         return "the signal is too poor: its beats do not resemble one another"
+    if not _stands_out(traces.signal, beats):
+        return "the signal is too poor: no QRS stands out from the rest of it"
     return None
+
+
+def _stands_out(signal: Floats, beats: Beats) -> bool:
+    """Whether in some lead the usual QRS is far steeper than the signal is as a rule."""
+    slopes = np.abs(signal[:, _SLOPE_SAMPLES:] - signal[:, :-_SLOPE_SAMPLES])
+    onsets = to_samples(beats.qrs[beats.usual, 0]) - _SLOPE_SAMPLES
+    steepest = median_along(np.fmax.reduce(windows(slopes, onsets, _QRS_SAMPLES), axis=-1))
+    least = _STEEPER_IF_FEW if len(onsets) < _FEW_BEATS else _STEEPER
+    return bool((steepest > least * median_along(slopes[:, ::_SLOPE_SAMPLES], axis=1)).any())
 
 
 def _doubt(name: str, value: float, rhythm: Rhythm, unusable: dict[str, str]) -> str | None:

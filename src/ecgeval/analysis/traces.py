@@ -1,15 +1,19 @@
 """The signal as it is measured: at one rate, without mains hum, and NaN where there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ecgeval.analysis.arrays import Flags, Floats
+from ecgeval.analysis.waves.windows import runs
 from ecgeval.ecg.leads import STANDARD_LEADS
 from ecgeval.ecg.value import Ecg
 
 RATE = 500
 MS_PER_SAMPLE = 1000 / RATE
+
+#: No heart holds a lead at one exact value for this long. Padding and loose electrodes do.
+STUCK_S = 1.5
 
 _FLAT_MV = 0.02
 _IMPLAUSIBLE_MV = 50
@@ -35,6 +39,8 @@ class Traces:
 
 def prepare(ecg: Ecg) -> Traces:
     """Resample, remove hum, and blank what is missing, flat or far too large for an ECG."""
+    if (stuck := stuck_samples(ecg)).any():
+        ecg = replace(ecg, signal=np.where(stuck, np.float32(np.nan), ecg.signal))
     leads = tuple(dict.fromkeys(STANDARD_LEADS + ecg.leads))
     filled = ecg.filled()
     whole = filled.resampled(RATE).signal
@@ -55,6 +61,18 @@ def prepare(ecg: Ecg) -> Traces:
         else:
             signal[leads.index(lead)] = cleaned[row]
     return Traces(signal, leads, unusable)
+
+
+def stuck_samples(ecg: Ecg) -> Flags:
+    """Where a lead that varies elsewhere keeps one value for `STUCK_S` or longer."""
+    same, fewest = ecg.signal[:, 1:] == ecg.signal[:, :-1], STUCK_S * ecg.rate
+    stuck = np.zeros(ecg.signal.shape, dtype=bool)
+    for row, steps in zip(stuck, same, strict=True):
+        if fewest <= np.count_nonzero(steps) < len(steps):
+            for start, end in runs(steps):
+                if end - start >= fewest:
+                    row[start : end + 1] = True
+    return stuck
 
 
 def _long_gaps(present: Flags, rate: float, samples: int) -> Flags:
