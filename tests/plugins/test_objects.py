@@ -3,7 +3,12 @@ import sys
 import pytest
 
 from ecgeval import EcgevalError
-from ecgeval.plugins.objects import declared_fingerprint, declared_trained_on, load_object
+from ecgeval.plugins.objects import (
+    declared_fingerprint,
+    declared_trained_on,
+    load_object,
+    seen_among,
+)
 
 MODULE = """
 class Model:
@@ -57,3 +62,9 @@ def test_an_object_a_class_or_a_function_is_found_in_the_current_folder(referenc
 def test_each_mistake_is_named(reference, message):
     with pytest.raises(EcgevalError, match=message):
         load_object(reference, "reply")
+
+
+def test_a_dataset_is_seen_however_its_name_is_spelt():
+    declared = ["PTB-XL", "MIMIC-IV-ECG", "CODE-15%"]
+    kinds = ["ptbxl", "ludb", "mimic_iv_ecg", "code15"]
+    assert seen_among(declared, kinds) == ["ptbxl", "mimic_iv_ecg", "code15"]

@@ -1,10 +1,9 @@
 """A user's own encoder: a Python object, or a program that speaks JSON lines."""
 
 import functools
-import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from ecgeval.plugins.objects import (
     object_name,
     ready_object,
 )
+from ecgeval.plugins.printing import printing_to_stderr
 from ecgeval.plugins.program import DEFAULT_TIMEOUT_S, Program, RequestError, ecg_message
 from ecgeval.support.errors import EcgevalError, RecordError
 
@@ -118,8 +118,7 @@ class ProgramEncoder(_UserEncoder):
 
 def _call(model: Any, ecgs: Sequence[Ecg], name: str) -> Any:
     try:
-        # Standard output is for results.
-        with redirect_stdout(sys.stderr):
+        with printing_to_stderr:
             output = model.embed(list(ecgs))
             is_of_rows = isinstance(output, list | tuple | Iterator)
             return [*map(_plain, output)] if is_of_rows else _plain(output)
@@ -135,7 +134,7 @@ def _plain(value: Any) -> Any:
 
 
 def _load(reference: str) -> Any:
-    with redirect_stdout(sys.stderr):
+    with printing_to_stderr:
         return load_object(reference, "embed")
 
 

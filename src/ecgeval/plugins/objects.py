@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -87,6 +88,16 @@ def dataset_names(value: object) -> tuple[str, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable):
         return (str(value),)
     return tuple(map(str, value))
+
+
+def seen_among(trained_on: Iterable[str], datasets: Iterable[str]) -> list[str]:
+    """The `datasets` that `trained_on` names, however spelt: `PTB-XL` is `ptbxl`."""
+
+    def bare(name: str) -> str:
+        return re.sub(r"[\W_]", "", name.casefold())
+
+    seen = set(map(bare, trained_on))
+    return [name for name in dict.fromkeys(datasets) if bare(name) in seen]
 
 
 def describe(error: BaseException) -> str:

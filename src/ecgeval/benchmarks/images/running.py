@@ -18,6 +18,7 @@ from ecgeval.exam.items import Call, Item, OwnReply
 from ecgeval.exam.shards import Shard
 from ecgeval.exam.views import View
 from ecgeval.paper.encoding import compact
+from ecgeval.plugins.objects import seen_among
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, RecordError
 from ecgeval.support.files import digest, seed_for, write_file
@@ -158,7 +159,7 @@ def sit(exam: Exam, folder: RunFolder, controls: Sequence[Control], marking: Inf
         subsets=subsets,
         items_in_files={name: len(source.entries) for name, source in exam.source.items()},
         missing=exam.missing,
-        seen_in_training=sorted({s.source for s in subsets}.intersection(exam.model.trained_on)),
+        seen_in_training=seen_among(exam.model.trained_on, sorted(s.source for s in subsets)),
         controls=controls,
         parser=marking.parser,
         judge=marking.judge,

@@ -22,6 +22,7 @@ from ecgeval.exam.shards import Shard
 from ecgeval.exam.views import View, view_of
 from ecgeval.paper.render import render
 from ecgeval.parallel import Workers, spread
+from ecgeval.plugins.objects import seen_among
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, RecordError
 from ecgeval.support.files import digest
@@ -159,7 +160,7 @@ def _info(exam: Exam, entries: Sequence[Entry], controls: list[Control], marking
         ecgs_sha256=store.recordings_digest(entries),
         prompts=exam.dialogue.prompts.model_dump(),
         missing=len(exam.selection.missing),
-        seen_in_training=sorted(sources.intersection(exam.model.trained_on)),
+        seen_in_training=seen_among(exam.model.trained_on, sorted(sources)),
         controls=controls,
         marking=marking,
     )
