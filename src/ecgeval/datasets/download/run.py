@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,6 +97,7 @@ class _Transfers:
         self.fetched = self.kept = self._unreachable = 0
         self.failures: list[Failure] = []
         self._connection, self._folder, self._files = connection, folder, files
+        self._errors: list[BaseException] = []
         self._lock = threading.Lock()
 
     def run(self, source: Source, concurrency: int) -> None:
@@ -105,17 +105,29 @@ class _Transfers:
         sizes = sum(file.size or 0 for file in self._files)
         label, total = ("MB", -(-sizes // _MEGABYTE)) if sizes else ("files", len(self._files))
         queue = iter(self._files)
-        with (
-            progress(f"{source.title}, {label}", total) as advance,
-            ThreadPoolExecutor(concurrency) as pool,
-        ):
+        with progress(f"{source.title}, {label}", total) as advance:
             meter = _Meter(advance, _MEGABYTE if sizes else 1)
+            # Daemons, so that Ctrl-C does not wait for a server that hangs.
+            threads = [
+                threading.Thread(target=self._serve, args=(queue, meter), daemon=True)
+                for _ in range(concurrency)
+            ]
             try:
-                threads = [pool.submit(self._work, queue, meter) for _ in range(concurrency)]
-                for thread in as_completed(threads):
-                    thread.result()
+                for thread in threads:
+                    thread.start()
+                for thread in threads:
+                    thread.join()
             finally:
                 self._connection.stopping.set()
+        if self._errors:
+            raise self._errors[0]
+
+    def _serve(self, queue: Iterator[RemoteFile], meter: "_Meter") -> None:
+        try:
+            self._work(queue, meter)
+        except BaseException as error:
+            self._errors.append(error)
+            self._connection.stopping.set()
 
     def _work(self, queue: Iterator[RemoteFile], meter: "_Meter") -> None:
         for file in self._taking(queue):

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import httpx
 
 from ecgeval.support.errors import EcgevalError, RecordError
+from ecgeval.support.files import naming
 
 T = TypeVar("T")
 
@@ -83,7 +84,7 @@ class Connection:
             if have and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
                 return
             resumes = response.status_code == httpx.codes.PARTIAL_CONTENT
-            with part.open("ab" if resumes else "wb") as out:
+            with naming(part), part.open("ab" if resumes else "wb") as out:
                 for chunk in response.iter_bytes():
                     if self.stopping.is_set():
                         raise RecordError("stopped")
