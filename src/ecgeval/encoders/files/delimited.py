@@ -18,7 +18,7 @@ from ecgeval.support.errors import EcgevalError
 from ecgeval.support.text import read_text
 
 # `[1, 2]`, `[1. 2.]`, `array([1., 2.], dtype=float32)` and `tensor([1., 2.])`.
-_LIST = re.compile(r"[\[{]+([^\[\]{}]*)[\]}]")
+_LIST = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")
 
 
 def read_delimited(path: Path) -> VectorTable:
