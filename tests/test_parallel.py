@@ -1,10 +1,15 @@
 import itertools
 import os
+import signal
+import time
+from pathlib import Path
 
 import pytest
+import threadpoolctl
 
 from ecgeval import EcgevalError
 from ecgeval.parallel import Workers, spread
+from tests.faults.processes import is_running, last_words, python_job, wait_until
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -32,3 +37,78 @@ def test_a_workers_refusal_arrives_whole():
 def test_a_worker_that_dies_is_reported():
     with pytest.raises(EcgevalError, match="worker process died"):
         list(spread(os._exit, [1] * 4, Workers(2), chunk_size=1))
+
+
+def test_workers_are_kept_for_the_next_work_in_the_same_folder(tmp_path, monkeypatch):
+    def places():
+        found = spread(lambda _: (os.getpid(), Path.cwd()), range(40), Workers(2), chunk_size=1)
+        return set(found)
+
+    assert len(places() | places() | places()) <= 2
+    monkeypatch.chdir(tmp_path)
+    assert {folder for _, folder in places()} == {tmp_path}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_chunk_has_one_thread(jobs):
+    import numpy as np
+
+    def threads(array):
+        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+
+    with threadpoolctl.threadpool_limits(2):
+        assert list(spread(threads, np.eye(2), Workers(jobs), chunk_size=1)) == [{1}, {1}]
+
+
+def test_work_that_is_no_longer_awaited_is_stopped():
+    def work(item):
+        time.sleep(1000 * bool(item))
+        return os.getpid()
+
+    # Each is more than a pipe holds, so that sending them is under way too.
+    results = spread(work, [b"", *[b"x" * 10**6] * 9], Workers(2), chunk_size=1)
+    worker = next(results)
+    results.close()
+    assert not is_running(worker)
+
+
+def test_stopping_one_spread_leaves_another_alone():
+    outer = spread(abs, range(30), Workers(2), chunk_size=1)
+    assert next(outer) == 0
+    inner = spread(time.sleep, [0, 1000, 1000], Workers(2), chunk_size=1)
+    next(inner)
+    inner.close()
+    assert list(outer) == list(range(1, 30))
+
+
+ENDLESS = """
+import os, pathlib, sys, time
+from ecgeval.parallel import Workers, spread
+
+def work(folder):
+    pathlib.Path(folder, str(os.getpid())).touch()
+    time.sleep(1000)
+
+def items():
+    yield from [sys.argv[1]] * 2
+    if len(sys.argv) > 2:
+        os.killpg(0, int(sys.argv[2]))
+    yield sys.argv[1]
+
+try:
+    list(spread(work, items(), Workers(2), chunk_size=1))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def test_workers_end_with_a_parent_that_is_killed(tmp_path):
+    with python_job("-c", ENDLESS, tmp_path) as parent:
+        wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
+        parent.kill()
+        wait_until(lambda: not any(is_running(int(file.name)) for file in tmp_path.iterdir()))
+
+
+def test_ctrl_c_while_workers_start_is_silent(tmp_path):
+    with python_job("-c", ENDLESS, tmp_path, int(signal.SIGINT)) as parent:
+        assert (last_words(parent), parent.returncode) == ("", 130)

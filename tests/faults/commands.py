@@ -1,0 +1,65 @@
+"""Every long command, with small inputs, and what counts as its result."""
+
+import io
+from contextlib import redirect_stderr, redirect_stdout
+
+from ecgeval.cli.main import main
+from ecgeval.support.files import file_digest
+
+_GUESSER = "--model python/tests.faults.models:Guesser"
+_LEAN = "--size 20 --splits 2 --probe logistic --map none --skip readouts --skip shap"
+
+COMMANDS = {
+    "analyze": "analyze {data} --limit 20 --out {out}/table.csv --jobs {jobs}",
+    "render": "render {data} --limit 12 --dpi 50 --out {out} --jobs {jobs}",
+    "embed": "embed {data} --model baseline/random --no-cache --out {out}/e.parquet --jobs {jobs}",
+    "data get": "data get ludb {out} --mirror {host}",
+    "data info": "data info {data} --json --jobs {jobs}",
+    "images build": "images build {data} --task verify --limit 12 --dpi 50 --out {out} "
+    "--jobs {jobs}",
+    "images run": f"images run {{task}} {_GUESSER} --out {{out}}",
+    "reasoning build": "reasoning build {data} --out {out}/cases.jsonl --jobs {jobs}",
+    "reasoning run": f"reasoning run {{cases}} --ecgs {{ecgs}} {_GUESSER} --out {{out}} "
+    "--jobs {jobs}",
+    "embeddings run": "embeddings run --model baseline/random --data north={data} --label af "
+    f"{_LEAN} --out {{out}} --jobs {{jobs}}",
+    "counterfactual run": f"counterfactual run {{data}} --limit 3 --edit rate {_GUESSER} "
+    "--out {out} --jobs {jobs}",
+}
+
+
+def words(name, inputs, out, jobs=1):
+    return [word.format(**inputs, out=out, jobs=jobs) for word in COMMANDS[name].split()]
+
+
+def run(arguments):
+    """The status, standard output and standard error of a command that runs in this process."""
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        return main(list(map(str, arguments))), out.getvalue(), err.getvalue()
+
+
+def result(name, inputs, out, *more):
+    """Run a command to its end. What it gives must not depend on what happened on the way."""
+    return result_of(name, out, *run([*words(name, inputs, out), *more]))
+
+
+def result_of(name, out, status, printed, errors):
+    assert status == 0, errors
+    if name == "data info":
+        return printed
+    files = {file.relative_to(out).as_posix(): file for file in out.rglob("*") if file.is_file()}
+    return {
+        place: None if _tells_of_the_sitting(file) else file_digest(file)
+        for place, file in files.items()
+        if not place.endswith(".lock")
+    }
+
+
+def is_journal(file):
+    """Whether it grows a line at a time. The other files are written whole."""
+    return file.suffix == ".jsonl" and file.stem not in ("cases", "metadata", "questions")
+
+
+def _tells_of_the_sitting(file):
+    """These hold the time, or entries in the order of their arrival."""
+    return is_journal(file) or file.name in ("run.json", "report.html")
