@@ -52,7 +52,10 @@ def _measures(run: RunFolder) -> list[Measure]:
 def _notes(
     one: RunFolder, other: RunFolder, ours: list[Measure], theirs: list[Measure]
 ) -> Iterator[str]:
-    our_items, their_items = ({i for m in side for i in m.items} for side in (ours, theirs))
+    # A mean over several parts lists an item again, as PART|ITEM.
+    our_items, their_items = (
+        {item.rpartition("|")[2] for m in side for item in m.items} for side in (ours, theirs)
+    )
     if our_items != their_items:
         yield (
             f"The runs share {len(our_items & their_items):,} scored items, of {len(our_items):,} "

@@ -216,3 +216,24 @@ def test_another_label_changes_no_score_of_the_first(two, tmp_path):
     both = run(two, {"m": planted.Noise()}, tmp_path / "both", sizes=[20], labels=["norm", "af"])
     by = {"model": "m", "dataset": "south", "label": "af", "size": 20, "probe": "logistic"}
     assert one.get("auroc", **by) == both.get("auroc", **by)
+
+
+def test_runs_that_name_their_hospitals_in_another_order_are_compared(two, tmp_path):
+    backwards = dict(reversed(two.items()))
+    first = run(two, planted.Disease(), tmp_path / "a", sizes=[20])
+    second = run(backwards, planted.Noise(), tmp_path / "b", sizes=[20])
+    differences = ecgeval.compare(tmp_path / "a", tmp_path / "b").scores
+    headline = next(score for score in differences if score.metric == "f1" and not score.by)
+    assert (headline.first, headline.second) == pytest.approx(
+        (first.get("f1").value, second.get("f1").value)
+    )
+
+
+@pytest.mark.parametrize(("hospital", "label"), [("south", "af"), ("north", "norm")])
+def test_other_signals_or_another_label_under_the_same_ids_are_not_paired(
+    two, tmp_path, hospital, label
+):
+    run({"here": two["north"]}, planted.Disease(), tmp_path / "a", sizes=[10])
+    run({"here": two[hospital]}, planted.Disease(), tmp_path / "b", sizes=[10], labels=label)
+    with pytest.raises(EcgevalError, match="no scored item in common"):
+        ecgeval.compare(tmp_path / "a", tmp_path / "b")

@@ -12,8 +12,9 @@ from ecgeval.results.measures import Floats, Measure, Statistic
 
 def mean_of(parts: Sequence[Measure], by: Mapping[str, str | int]) -> Measure:
     """The plain mean of several measures of one metric, with patients resampled across them all."""
+    items = [f"{name}|{item}" for part in parts for name in [_name(part)] for item in part.items]
     if len(parts) == 1:
-        return replace(parts[0], by=by)
+        return replace(parts[0], items=items, by=by)
     width = max(part.values.shape[1] for part in parts)
     values = [np.pad(part.values, ((0, 0), (0, width - part.values.shape[1]))) for part in parts]
     numbers = np.repeat(np.arange(len(parts)), [len(part.items) for part in parts])
@@ -21,7 +22,7 @@ def mean_of(parts: Sequence[Measure], by: Mapping[str, str | int]) -> Measure:
     chances = [part.chance for part in parts if part.chance is not None]
     return replace(
         parts[0],
-        items=[f"{name}|{item}" for part in parts for name in [_name(part)] for item in part.items],
+        items=items,
         patients=[patient for part in parts for patient in part.patients],
         values=np.column_stack([numbers, np.concatenate(values)]),
         statistic=partial(_mean_over_parts, shapes),
@@ -33,7 +34,10 @@ def mean_of(parts: Sequence[Measure], by: Mapping[str, str | int]) -> Measure:
 def _mean_over_parts(
     shapes: Sequence[tuple[Statistic, int]], weights: Floats, values: Floats
 ) -> Floats:
-    """The first column numbers the parts, whose rows lie together."""
+    """The first column numbers the parts."""
+    if (np.diff(values[:, 0]) < 0).any():  # Pairing has put the rows in another run's order.
+        order = np.argsort(values[:, 0], kind="stable")
+        weights, values = weights[:, order], values[order]
     numbers, starts = np.unique(values[:, 0].astype(int), return_index=True)
     results = []
     for number, span in zip(numbers, itertools.pairwise([*starts, len(values)]), strict=True):

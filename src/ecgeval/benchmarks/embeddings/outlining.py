@@ -1,6 +1,5 @@
 """The account of a finished run: its models, datasets, skips and notes."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -12,6 +11,7 @@ from ecgeval.benchmarks.embeddings.signals import Format
 from ecgeval.benchmarks.embeddings.store import DatasetOutline, ModelOutline, Outline
 from ecgeval.benchmarks.embeddings.vectors import Embedded
 from ecgeval.datasets.dataset import Dataset
+from ecgeval.plugins.objects import seen_among
 from ecgeval.support.errors import Failure
 
 
@@ -63,15 +63,9 @@ def outline(
 
 
 def _described(model: Embedded, datasets: Mapping[str, Dataset]) -> ModelOutline:
-    trained_on = set(map(_bare, model.encoder.trained_on))
     has_seen = [
         name
         for name, dataset in datasets.items()
-        if trained_on.intersection(map(_bare, (name, dataset.name, *dataset.origins)))
+        if seen_among(model.encoder.trained_on, (name, dataset.name, *dataset.origins))
     ]
     return ModelOutline(name=model.probed.model, width=model.probed.width, has_seen=has_seen)
-
-
-def _bare(name: str) -> str:
-    """`PTB-XL` and `ptbxl` are one dataset."""
-    return re.sub(r"[\W_]", "", name.casefold())

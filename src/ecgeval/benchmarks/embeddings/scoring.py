@@ -45,7 +45,7 @@ class StoredCells:
     def __init__(self, store: Store) -> None:
         store.require_every_cell()
         self.store = store
-        self._items = self.store.items()[["group", "sex", "age"]]
+        self._items = self.store.items()[["group", "signal", "sex", "age"]]
         self._tables: dict[str, pd.DataFrame] = {}
         outline = self.store.outline
         datasets = [dataset.name for dataset in outline.datasets]
@@ -104,7 +104,9 @@ def _measure(
 
 
 def _who(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
-    return rows["item"].tolist(), [f"{group:09d}" for group in rows["group"].tolist()]
+    """Items and patients. An item names its signal, as two runs may give one id to two ECGs."""
+    items = (rows["item"] + "@" + rows["signal"].str[:12]).tolist()
+    return items, [f"{group:09d}" for group in rows["group"].tolist()]
 
 
 def _f1_and_auroc(prefix: str, by: By, rows: pd.DataFrame) -> Iterator[Measure]:
@@ -185,7 +187,7 @@ def _readouts(stored: StoredCells) -> Iterator[Measure]:
 def _ptbxl(stored: StoredCells) -> Iterator[Measure]:
     for by, rows in stored.cells("ptbxl", "model dataset label"):
         wide = rows.pivot(
-            index=["item", "group"], columns="statement", values=["truth", "log_odds"]
+            index=["item", "signal", "group"], columns="statement", values=["truth", "log_odds"]
         )
         who = _who(wide.index.to_frame(index=False))
         values = wide.to_numpy(np.float64)

@@ -24,7 +24,7 @@ from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import digest, safe_name, write_file
 from ecgeval.support.json_files import read_json
-from ecgeval.support.tables import write_table
+from ecgeval.support.tables import read_table, write_table
 from ecgeval.support.text import counted
 
 BENCHMARK = "embeddings"
@@ -150,7 +150,7 @@ class Store:
 
         `group` joins the records of one patient and those with one signal.
         """
-        return _read(self.path / "items.parquet").set_index("item")
+        return read_table(self.path / "items.parquet").set_index("item")
 
     def write_items(self, items: pd.DataFrame) -> None:
         write_table(items, self.path / "items.parquet")
@@ -165,7 +165,7 @@ class Store:
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `TABLES`. It has no rows if that part was not run."""
-        parts = [_read(file) for file in sorted((self.path / name).glob("*.parquet"))]
+        parts = [read_table(file) for file in sorted((self.path / name).glob("*.parquet"))]
         if not parts:
             return pd.DataFrame(columns=TABLES[name].split())
         return pd.concat(parts, ignore_index=True)
@@ -197,7 +197,7 @@ class Store:
 
     def paired(self) -> pd.DataFrame:
         """metric, model, versus, other keys of `by`, difference, low, high, n, p and p_holm."""
-        return _read(self.path / "paired.parquet")
+        return read_table(self.path / "paired.parquet")
 
     def write_paired(self, tests: pd.DataFrame) -> None:
         write_table(tests, self.path / "paired.parquet")
@@ -231,12 +231,3 @@ class Store:
             **signals,
         )
         write_file(self.path / "ecgs.npz", content.getvalue())
-
-
-def _read(file: Path) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(file)
-    except (ValueError, OSError) as error:
-        raise EcgevalError(
-            "is missing or damaged", source=file, cure="Delete it and run its command again."
-        ) from error

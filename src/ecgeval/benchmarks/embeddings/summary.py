@@ -24,13 +24,13 @@ class Table(NamedTuple):
 
 def summary(scores: Scores, folder: Path) -> list[Table]:
     outline = Store(RunFolder.open(folder)).outline
-    tables = (_probes(scores, outline), _separability(scores), _ptbxl(scores))
+    tables = (_probes(scores, outline), _separability(scores), _ptbxl(scores, outline))
     return [table for table in tables if table.rows]
 
 
 def _probes(scores: Scores, outline: Outline) -> Table:
     probe = outline.probes[0]
-    seen = {(model.name, dataset) for model in outline.models for dataset in model.has_seen}
+    seen = _seen(outline)
     # Scores come by rising size, so the last of each cell stays.
     largest = {
         (score.by["model"], score.by["label"], score.by["dataset"]): score
@@ -67,13 +67,25 @@ def _separability(scores: Scores) -> Table:
     )
 
 
-def _ptbxl(scores: Scores) -> Table:
+def _ptbxl(scores: Scores, outline: Outline) -> Table:
+    seen = _seen(outline)
     rows: list[list[object]] = [
-        [score.by["model"], score.by["label"], _with_interval(score)]
+        [
+            score.by["model"],
+            score.by["label"],
+            _with_interval(score),
+            "yes" if (score.by["model"], score.by["dataset"]) in seen else "",
+        ]
         for score in _of(scores, "ptbxl_macro_auroc")
         if score.by["label"] in ("all", "superclass")
     ]
-    return Table("PTB-XL, fold 10", ["model", "task", "macro AUROC (95%)"], rows)
+    return Table(
+        "PTB-XL, fold 10", ["model", "task", "macro AUROC (95%)", "seen in training"], rows
+    )
+
+
+def _seen(outline: Outline) -> set[tuple[str | int, str | int]]:
+    return {(model.name, dataset) for model in outline.models for dataset in model.has_seen}
 
 
 def _of(scores: Scores, *metrics: str) -> Iterator[Score]:
