@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ecgeval.exam.questions import Question
 from ecgeval.support.errors import EcgevalError
@@ -63,10 +63,15 @@ class Prompts(BaseModel):
                 read_json(path) if is_json else tomllib.loads(read_text(path))
             )
         except (ValueError, RecursionError) as error:
-            cause = " ".join(line.strip() for line in str(error).splitlines()[:3])
+            cause = str(error)
+            if isinstance(error, ValidationError):
+                first = error.errors()[0]
+                cause = ": ".join([*map(str, first["loc"]), first["msg"]])
             raise EcgevalError(
                 f"holds no usable prompts ({cause})", source=path, cure=cure
             ) from error
+        if not prompts.model_fields_set:
+            raise EcgevalError("holds no prompts", source=path, cure=cure)
         for name in ("opening", "single", "multiple", "condensed"):
             for needed in ("{question}", "{options}")[: 1 if name == "condensed" else 2]:
                 if needed not in getattr(prompts, name):

@@ -85,9 +85,14 @@ def test_prompts_come_from_a_file(exam, out, tmp_path):
     assert model.seen[1].turns[0].role == "user"
     assert "{json}\n\nPick:\n- A wide QRS" in model.seen[1].turns[-1].text
     assert "the prompts are the user's" in scores.notes[-1]
-    file.write_text('single = "{question}"')
-    with pytest.raises(ecgeval.EcgevalError, match=r"prompts.toml.*lacks \{options\}"):
-        exam.run(model, out, prompts=file)
+    for content, cause in {
+        'single = "{question}"': r"lacks \{options\}",
+        'sytem = "x"': r"\(sytem: Extra inputs are not permitted\)",
+        "": "holds no prompts",
+    }.items():
+        file.write_text(content)
+        with pytest.raises(ecgeval.EcgevalError, match=f"prompts.toml.*{cause}"):
+            exam.run(model, out, prompts=file)
 
 
 def test_limit_is_even_over_diagnoses_and_answers(tmp_path, out):
