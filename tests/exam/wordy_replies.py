@@ -210,7 +210,7 @@ READABLE = [
         "| Lead | Notched |\n|---|---|\n| I | Yes |\n| aVL | Yes |\n| aVF | No |\n| V5 | No |",
         "- Lead I ✅\n- Lead aVL ✅\n- Lead aVF ❌\n- Lead V5 ❌",
         "- [x] Lead I\n- [x] Lead aVL\n- [ ] Lead aVF\n- [ ] Lead V5\n- [ ] Lead V6",
-        "Lead I, Lead aVL\n\nExplanation:\n- Lead I: notched\n- Lead aVL: notched\n- Lead V5: smooth",
+        "Lead I, Lead aVL\n\nWhy:\n- Lead I: notched\n- Lead aVL: notched\n- Lead V5: smooth",
         "Notched:\n- Lead I\n- Lead aVL\n\nNot notched:\n- Lead V5\n- Lead V6",
         "The lateral leads are I, aVL, V5 and V6. Of these, the notch is seen in I and aVL.\n\n"
         "Answer: Lead I, Lead aVL",

@@ -3,34 +3,33 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TypedDict, Unpack, get_args
+from typing import TYPE_CHECKING, TypedDict, Unpack, get_args
 
 from ecgeval.api.chat_models import get_chat_model
 from ecgeval.api.exams import Model, as_paths, is_the_run, optional_judge
 from ecgeval.benchmarks.reasoning import gathering, scoring
-from ecgeval.benchmarks.reasoning.authors_csv import write_authors_csv
 from ecgeval.benchmarks.reasoning.case_files import load_cases
 from ecgeval.benchmarks.reasoning.dialogue import Dialogue, History, Opening
 from ecgeval.benchmarks.reasoning.differences import PAPER_JUDGE, PAPER_LAYOUT
 from ecgeval.benchmarks.reasoning.marking import Parser
 from ecgeval.benchmarks.reasoning.releases import PAPER_RELEASE
-from ecgeval.benchmarks.reasoning.running import Exam, sit
-from ecgeval.benchmarks.reasoning.selection import select
 from ecgeval.benchmarks.reasoning.store import BENCHMARK, Marking, Run
 from ecgeval.chat.protocol import ChatBackend
-from ecgeval.datasets.open import Data, open_dataset
 from ecgeval.exam.asking import model_settings
 from ecgeval.exam.controls import checked_controls
 from ecgeval.exam.items import DryRun
 from ecgeval.exam.shards import Shard
 from ecgeval.exam.transcript import has_replies
 from ecgeval.exam.wording import Prompts
-from ecgeval.paper.style import Style
-from ecgeval.parallel import Workers
 from ecgeval.results.run_folder import RunFolder, locked
 from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError, checked_name
 from ecgeval.support.files import StrPath
+
+# Scoring needs no datasets, drawing or workers, so a run imports them itself.
+if TYPE_CHECKING:
+    from ecgeval.benchmarks.reasoning.running import Exam
+    from ecgeval.datasets.open import Data
 
 
 class ExamOptions(TypedDict, total=False):
@@ -54,7 +53,7 @@ class ExamOptions(TypedDict, total=False):
 def run_reasoning(
     cases: StrPath,
     *,
-    ecgs: Data,
+    ecgs: "Data",
     model: Model,
     out: StrPath,
     parser: str = "strict",
@@ -94,6 +93,9 @@ def run_reasoning(
     Returns:
         The scores. Cases with a failed call are left out, and named in `failures`.
     """
+    from ecgeval.benchmarks.reasoning.running import sit
+    from ecgeval.parallel import Workers
+
     controls, workers = checked_controls(options.get("controls")), Workers(jobs)
     is_paper = _is_paper(options)
     if is_paper and judge is None:
@@ -114,7 +116,7 @@ def run_reasoning(
 
 
 def dry_run_reasoning(
-    cases: StrPath, *, ecgs: Data, model: Model, **options: Unpack[ExamOptions]
+    cases: StrPath, *, ecgs: "Data", model: Model, **options: Unpack[ExamOptions]
 ) -> DryRun:
     """The number of calls that `run_reasoning` would make, and one whole conversation."""
     exam = _exam(cases, ecgs, model, options)
@@ -168,11 +170,18 @@ def score_reasoning(
             with RunFolder.start(out, BENCHMARK, settings) as folder:
                 result = _finish(folder, gathering.copy_into(folder, run, paths), judging)
     if csv is not None:
+        from ecgeval.benchmarks.reasoning.authors_csv import write_authors_csv
+
         write_authors_csv(run.model_name, result.marked[None], Path(csv))
     return result.scores
 
 
-def _exam(cases: StrPath, ecgs: Data, model: Model, options: ExamOptions) -> Exam:
+def _exam(cases: StrPath, ecgs: "Data", model: Model, options: ExamOptions) -> "Exam":
+    from ecgeval.benchmarks.reasoning.running import Exam
+    from ecgeval.benchmarks.reasoning.selection import select
+    from ecgeval.datasets.open import open_dataset
+    from ecgeval.paper.style import Style
+
     if unknown := options.keys() - ExamOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     is_paper, seed = _is_paper(options), options.get("seed", 0)

@@ -44,13 +44,15 @@ class Asked(_Part):
 
     @model_validator(mode="after")
     def _answer_is_on_offer(self) -> Self:
+        options, index = self.options, self.answer_idx
+        if isinstance(index, int) and 0 <= index < len(options) and options[index] == self.answer:
+            return self  # Most questions, of which a file has tens of thousands.
         answers = _listed(self.answer)
-        if not answers or any(answer not in self.options for answer in answers):
+        if not answers or not set(answers).issubset(options):
             raise ValueError(f"the answer {self.answer!r} is not among the options")
-        if self.answer_idx is not None:
-            options = dict(enumerate(self.options))
-            if {options.get(index) for index in _listed(self.answer_idx)} != set(answers):
-                raise ValueError(f"answer_idx {self.answer_idx} is not the answer {self.answer!r}")
+        indexed = map(dict(enumerate(options)).get, _listed(index))
+        if index is not None and set(indexed) != set(answers):
+            raise ValueError(f"answer_idx {index} is not the answer {self.answer!r}")
         return self
 
 

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from ecgeval.benchmarks.reasoning.cases import Case
@@ -18,7 +17,10 @@ from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import digest, write_file
 from ecgeval.support.json_files import read_json, read_json_rows
-from ecgeval.support.tables import read_table, write_table
+
+# Scoring alone needs no table, and pandas is slow to import.
+if TYPE_CHECKING:
+    import pandas as pd
 
 BENCHMARK = "reasoning"
 VERDICTS = "verdicts"
@@ -153,6 +155,10 @@ def read_entries(folder: RunFolder) -> list[Entry]:
 
 def write_items(folder: RunFolder, marked: dict[Control | None, list[Marked]]) -> None:
     """`items.parquet`: a row for each question of each scored case, under each control."""
+    import pandas as pd
+
+    from ecgeval.support.tables import write_table
+
     rows = [
         {
             "case": each.case.id,
@@ -177,7 +183,9 @@ def write_items(folder: RunFolder, marked: dict[Control | None, list[Marked]]) -
     write_table(pd.DataFrame(rows), folder.path / "items.parquet")
 
 
-def read_items(folder: RunFolder) -> pd.DataFrame:
+def read_items(folder: RunFolder) -> "pd.DataFrame":
+    from ecgeval.support.tables import read_table
+
     return read_table(folder.path / "items.parquet")
 
 

@@ -87,7 +87,9 @@ def _copied(reply: str, question: Question) -> tuple[str, ...] | None:
     if reply in question.options:
         return (reply,)
     bare = reply.removeprefix("Answer: ").removeprefix("- ").strip("*`").removesuffix(".")
-    pieces = frozenset(bare.split(", ") if question.multiple else [bare])
+    if not question.multiple:
+        return (bare,) if bare in question.options else None
+    pieces = frozenset(bare.split(", "))
     return _in_order(pieces, question) if pieces.issubset(question.options) else None
 
 
