@@ -48,7 +48,7 @@ def paired_differences(first: Sequence[Measure], second: Sequence[Measure]) -> l
             ours, theirs = measure.paired_with(theirs_by_key[key])
             if score := ours.minus(theirs):
                 sides = {"first": ours.value(), "second": theirs.value()}
-                differences.append(Difference(**score.model_dump(), **sides))
+                differences.append(Difference.model_validate(score.model_dump() | sides))
     return differences
 
 

@@ -131,7 +131,7 @@ class Measure:
             return self.statistic(weights, self.values)
 
     def _patients_where(self, chosen: NDArray[np.bool_]) -> int:
-        return len({self.patients[row] for row in np.flatnonzero(chosen)})
+        return len({self.patients[row] for row in np.flatnonzero(chosen).tolist()})
 
     def _is_sparse(self) -> bool:
         if self.statistic is not ratio or self.top is None:
@@ -191,7 +191,7 @@ def _ratio_draws(measures: Sequence[Measure], patient_of_item: NDArray[np.intp])
     """A ratio reads only each patient's sums, so it is enough to draw how many of each occur."""
     columns = np.hstack([measure.values for measure in measures]).T
     sums = np.column_stack([np.bincount(patient_of_item, column) for column in columns])
-    kinds, counts = np.unique(sums.round(9), axis=0, return_counts=True)
+    kinds, counts = np.unique(sums.astype(np.float64).round(9), axis=0, return_counts=True)
     picked = np.random.default_rng(0).multinomial(len(sums), counts / len(sums), size=DRAWS)
     with np.errstate(invalid="ignore", divide="ignore"):
         return [ratio(picked.astype(np.float64), part) for part in np.hsplit(kinds, len(measures))]
