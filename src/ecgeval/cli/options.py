@@ -8,7 +8,6 @@ from typer import Option
 
 from ecgeval.support.errors import EcgevalError
 
-
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Limit = Annotated[int | None, Option(min=1, help="Use only this many items.")]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
