@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
@@ -27,6 +28,7 @@ from ecgeval.cli import (
     render,
     report,
 )
+from ecgeval.plugins.secrets import without_keys
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.text import printable
 
@@ -75,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         arguments = sys.argv[1:]
         # Imports and case files make millions of lasting objects, costly to keep rescanning.
-        gc.set_threshold(100_000)
+        gc.set_threshold(1_000_000)
     with _messages_on_stderr():
         try:
             # --debug is taken out by hand so that it may stand anywhere in the command.
@@ -89,7 +91,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _PIPE_CLOSED
         except Exception as error:
             if "--debug" in arguments:
-                raise
+                log.error("%s", traceback.format_exc().rstrip())
             log.error("%s", _explain(error))
             return REFUSED
     return 0
@@ -116,7 +118,7 @@ class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         # Looked up each time, because a progress bar swaps the stream while it shows.
-        print(level + printable(record.getMessage()), file=sys.stderr)
+        print(level + printable(without_keys(record.getMessage())), file=sys.stderr)
 
 
 @contextmanager
