@@ -107,3 +107,14 @@ def test_real_arrays(test_data, name, first):
     assert ecg.signal.shape == (12, 5000)
     assert ecg.signal[0, 0] == pytest.approx(first, abs=1e-4)
     assert ecg.warnings == ("lead order assumed: the file names no leads",)
+
+
+@pytest.mark.parametrize("key", ["labels", "columns", "lead_order", "ch_names"])
+def test_lead_names_are_found_under_other_usual_keys(tmp_path, key):
+    np.savez(tmp_path / "a.npz", signal=microvolts()[::-1], **{key: LEADS[::-1]})
+    assert_same(ecgeval.read(tmp_path / "a.npz", rate=500, unit="uV"))
+
+
+def test_other_variables_beside_the_signal_are_not_taken_for_leads(tmp_path):
+    np.savez(tmp_path / "a.npz", signal=microvolts(), I=np.arange(300), labels=["AF", "PVC"])
+    assert_same(ecgeval.read(tmp_path / "a.npz", rate=500, unit="uV"))

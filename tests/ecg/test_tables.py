@@ -217,3 +217,18 @@ def test_real_tables(test_data):
     bare = ecgeval.read(test_data / "formats/no-header-microvolts.csv", rate=500, unit="uV")
     assert bare.signal.shape == (12, 5000)
     assert bare.signal[0, 0] == np.float32(-0.16533)
+
+
+def test_title_lines_that_state_two_rates_settle_nothing(tmp_path):
+    table = pd.DataFrame(microvolts().T, columns=LEADS).to_csv(index=False)
+    file = tmp_path / "a.csv"
+    file.write_text(f"Original sampling rate: 1000 Hz\nSampling rate: 500 Hz\nUnit: uV\n{table}")
+    with pytest.raises(ecgeval.EcgevalError, match="--rate"):
+        ecgeval.read(file)
+    assert_same(ecgeval.read(file, rate=500))
+
+
+def test_title_lines_count_above_leads_in_rows_too(tmp_path):
+    table = pd.DataFrame(microvolts(), index=LEADS).to_csv(header=False)
+    (tmp_path / "a.csv").write_text(f"Sampling rate: 500 Hz\nUnit: uV\n{table}")
+    assert_same(ecgeval.read(tmp_path / "a.csv"))

@@ -19,7 +19,10 @@ from ecgeval.support.text import some_of
 _SIGNAL = {"signal", "signals", "ecg", "data", "val", "tracings", "psignal", "waveform"}
 _RATE = {"fs", "rate", "samplerate", "samplingrate", "samplingfrequency", "sfreq"}
 _UNIT = {"unit", "units"}
-_LEADS = {"leads", "leadnames", "signame", "channels", "channelnames"}
+_LEADS = {"leads", "leadnames", "leadorder", "signame", "channels", "channelnames", "chnames"}
+# These may as well hold diagnoses, so they count only if they name a lead.
+_PERHAPS_LEADS = {"label", "labels", "columns", "names"}
+_FEWEST_LEADS_BESIDE_A_MATRIX = 8
 _HDF5_MARK = b"\x89HDF"
 
 
@@ -99,7 +102,7 @@ def _key(name: str) -> str:
 
 
 def _is_fact(name: str) -> bool:
-    return _key(name) in _RATE | _UNIT | _LEADS
+    return _key(name) in _RATE | _UNIT | _LEADS | _PERHAPS_LEADS
 
 
 def _stored(variables: Mapping[str, Any]) -> Stored:
@@ -109,14 +112,17 @@ def _stored(variables: Mapping[str, Any]) -> Stored:
         if hasattr(value, "dtype") and value.dtype.kind in "iuf" and value.size > 1
     }
     leads = [name for name in arrays if standard_name(name.rpartition("/")[2])]
-    if leads and all(max(arrays[name].shape) == arrays[name].size for name in leads):
+    # A saved MATLAB workspace may hold an `I` or a `v1` beside the signal.
+    has_matrix = any(_key(name) in _SIGNAL and _is_matrix(array) for name, array in arrays.items())
+    is_by_lead = bool(leads) and not any(_is_matrix(arrays[name]) for name in leads)
+    if is_by_lead and (len(leads) >= _FEWEST_LEADS_BESIDE_A_MATRIX or not has_matrix):
         if len({arrays[name].size for name in leads}) > 1:
             raise RecordError("its leads differ in length", cure="Save one length for all.")
         check_shape(len(leads), arrays[leads[0]].size)
         samples = np.stack([np.ravel(arrays[name]) for name in leads])
         names = [name.rpartition("/")[2] for name in leads]
     else:
-        samples, names = _matrix(arrays), _texts(variables, _LEADS)
+        samples, names = _matrix(arrays), _lead_names(variables)
     warnings = [] if names else [ASSUMED_ORDER]
     names = names or list(unnamed_leads(len(samples)))
     units: list[str | None] = [*_texts(variables, _UNIT)] or [split_unit(n)[1] for n in names]
@@ -130,9 +136,20 @@ def _stored(variables: Mapping[str, Any]) -> Stored:
     return Stored(samples, names, units, _rate(variables), warnings)
 
 
+def _is_matrix(array: Any) -> bool:
+    return sum(n > 1 for n in array.shape) > 1
+
+
+def _lead_names(variables: Mapping[str, Any]) -> list[str]:
+    if names := _texts(variables, _LEADS):
+        return names
+    names = _texts(variables, _PERHAPS_LEADS)
+    return names if any(standard_name(split_unit(name)[0]) for name in names) else []
+
+
 def _matrix(arrays: Mapping[str, Any]) -> Any:
     """The one signal among the arrays, as leads × samples."""
-    matrices = [name for name, array in arrays.items() if sum(n > 1 for n in array.shape) > 1]
+    matrices = [name for name, array in arrays.items() if _is_matrix(array)]
     named = [name for name in matrices or arrays if _key(name) in _SIGNAL]
     candidates = named or matrices
     if len(candidates) != 1:

@@ -20,6 +20,7 @@ from ecgeval.ecg.formats.table_layout import (
     lead_among_words,
     lead_in,
     likeness,
+    stated_in,
 )
 from ecgeval.ecg.limits import MAX_LEADS, MIN_RATE, check_shape
 from ecgeval.ecg.stored import ASSUMED_ORDER, Stored, unnamed_leads
@@ -34,10 +35,13 @@ _FEWEST_UNNAMED_LEADS = 6
 def read_table(path: Path) -> Stored:
     rows = read_rows(path, likeness)
     head = list(itertools.islice(rows, HEAD_ROWS))
+    rate, unit = None, None
     if len(head) < HEAD_ROWS and _has_leads_in_rows([cells for _, cells in head]):
+        rate, unit = stated_in(cells for _, cells in head if not is_lead_row(cells))
         rows = _transposed(head)
         head = list(itertools.islice(rows, HEAD_ROWS))
     layout = find_layout([cells for _, cells in head])
+    layout = replace(layout, rate=layout.rate or rate, unit=layout.unit or unit)
     body = itertools.chain(head[layout.start :], rows)
     first = head[layout.start][1]
     # R leaves the column of row numbers without a heading.

@@ -1,6 +1,7 @@
 """Finding where the samples start in a table, and what each column holds."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ecgeval.ecg.formats.numbers import is_missing, is_number
@@ -66,16 +67,21 @@ def find_layout(head: list[list[str]]) -> Layout:
         raise RecordError("holds no table of samples", cure="Check that this is the right file.")
     above = [[cell.strip("'") for cell in cells] for cells in head[:start]]
     units = next((cells for cells in reversed(above) if _is_units(cells)), [])
-    titles = [" ".join(cells).strip() for cells in above]
-    rates = [float(match[1]) for title in titles if (match := _STATED_RATE.search(title))]
-    stated = [standard_unit(match[1]) for title in titles if (match := _STATED_UNIT.search(title))]
     return Layout(
         start,
         [heading.strip("'# ") for heading in headings],
         units + [""] * (len(headings) - len(units)),
-        next(iter(rates), None),
-        next(filter(None, stated), None),
+        *stated_in(above),
     )
+
+
+def stated_in(rows: Iterable[list[str]]) -> tuple[float | None, str | None]:
+    """The rate and unit that title lines state. Of two, such as an original and a new, neither."""
+    titles = [" ".join(cells).strip() for cells in rows]
+    rates = {float(match[1]) for title in titles if (match := _STATED_RATE.search(title))}
+    units = {standard_unit(match[1]) for title in titles if (match := _STATED_UNIT.search(title))}
+    units.discard(None)
+    return rates.pop() if len(rates) == 1 else None, units.pop() if len(units) == 1 else None
 
 
 def lead_among_words(heading: str) -> str | None:
