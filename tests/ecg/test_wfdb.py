@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import wfdb
@@ -153,6 +155,16 @@ def test_a_name_that_a_header_cannot_hold_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.fixture
+def quick_wfdb(monkeypatch):
+    """wfdb spends most of a read looking up constants in two pandas tables, so give it dicts."""
+    for name in ("RECORD_SPECS", "SIGNAL_SPECS"):
+        table = getattr(wfdb.io._header, name)
+        cells = {(row, column): table.loc[row, column] for row in table.index for column in table}
+        monkeypatch.setattr(wfdb.io._header, name, SimpleNamespace(index=[*table.index], loc=cells))
+
+
+@pytest.mark.usefixtures("quick_wfdb")
 @pytest.mark.parametrize(
     ("folder", "count"),
     [("ptbxl", 4166), ("chapman", 659), ("ningbo", 66), ("georgia", 70), ("cpsc2018", 150)],
@@ -172,6 +184,7 @@ def test_the_fast_path_equals_wfdb_on_every_real_record(test_data, tmp_path, fol
         assert np.array_equal(ours.signal, theirs.p_signal.T.astype(np.float32), equal_nan=True)
 
 
+@pytest.mark.usefixtures("quick_wfdb")
 def test_ludb_reads_in_true_millivolts(test_data):
     headers = list((test_data / "ludb" / "data").glob("*.hea"))
     assert len(headers) == 160
