@@ -1,6 +1,5 @@
 """From a signal to diagnoses."""
 
-import itertools
 from collections.abc import Iterator
 
 from ecgeval.analysis.findings.find import PACED, find_all
@@ -43,7 +42,8 @@ def interpret(ecg: Ecg, delineation: Delineation) -> Analysis:
 
 
 def _warnings(ecg: Ecg, record: Measured) -> Iterator[str]:
-    if stuck := list(itertools.compress(ecg.leads, stuck_samples(ecg).any(axis=1))):
+    rows = zip(ecg.leads, stuck_samples(ecg), strict=True)
+    if stuck := [lead for lead, row in rows if row.any()]:
         yield f"taken for missing where constant for {STUCK_S} s or longer: {', '.join(stuck)}"
     for reason in dict.fromkeys(record.unusable.values()):
         leads = [lead for lead, own in record.unusable.items() if own == reason]

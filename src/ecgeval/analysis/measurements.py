@@ -178,7 +178,7 @@ def _record_values(
 
 def _blank_end_s(traces: Traces) -> float:
     """For how long no lead has a signal before the record ends."""
-    return int(np.isnan(traces.signal).all(axis=0)[::-1].argmin()) / RATE
+    return int(np.argmin(np.isnan(traces.signal[:, ::-1]).all(axis=0))) / RATE
 
 
 def _why_unreadable(

@@ -1,6 +1,5 @@
 """The chat model. It sees the signal and the conversation, and nothing else."""
 
-import hashlib
 import threading
 from collections import OrderedDict
 
@@ -18,6 +17,7 @@ from ecgeval.baselines.rules import (
 )
 from ecgeval.baselines.rules.dialogue import Answerer, Dialogue
 from ecgeval.chat.protocol import Conversation, Takes
+from ecgeval.ecg.identity import signal_digest
 from ecgeval.ecg.value import Ecg
 
 #: Tried in order; the first that knows the kind of question replies.
@@ -43,7 +43,7 @@ class RulesModel:
     trained_on = ("ludb", "ptbxl")
 
     def __init__(self) -> None:
-        self._analyses: OrderedDict[bytes, Analysis] = OrderedDict()
+        self._analyses: OrderedDict[str, Analysis] = OrderedDict()
         self._lock = threading.Lock()
 
     @property
@@ -62,9 +62,7 @@ class RulesModel:
 
     def _analysis_of(self, ecg: Ecg) -> Analysis:
         """Each signal is analysed once, however many questions are asked about it."""
-        content = hashlib.sha256(repr((ecg.rate, ecg.leads)).encode())
-        content.update(ecg.signal.data)
-        key = content.digest()
+        key = signal_digest(ecg)
         with self._lock:
             if key not in self._analyses:
                 self._analyses[key] = analyze(ecg)
