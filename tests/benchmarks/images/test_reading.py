@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecgeval.benchmarks.images import naming, official, strict
-from ecgeval.benchmarks.images.entries import Entry
+from ecgeval.benchmarks.images.entries import Entry, entry_from
 from ecgeval.benchmarks.images.lexicon import classes_for, lexicon
+from ecgeval.benchmarks.images.paraphrases import paraphrased
 from ecgeval.benchmarks.images.prompts import lettered_options, listed_options
 from ecgeval.benchmarks.images.subsets import SUBSETS
 from tests.benchmarks.images.files import EIGHT
@@ -101,6 +102,58 @@ def labels(subset, reply, gold="AF"):
         ("code15-test", "Answer: ST; 1dAVb", "1dAVb ST"),
         ("code15-test", "RBBB with ST depression; the ST-T segment is odd", "RBBB"),
         ("code15-test", "Sinus tachycardia", "ST"),
+        *(
+            ("code15-test", f"Sinus bradycardia{remark}", "SB")
+            for remark in (
+                " with ST↓ in V5",
+                " with elevated ST.",
+                ". ST: isoelectric.",
+                ", ST wave changes",
+            )
+        ),
+        *(
+            ("code15-test", reply, "RBBB ST")
+            for reply in ("ST with RBBB", "ST and RBBB", "ST/RBBB", "ST: yes\nRBBB: yes\nAF: no")
+        ),
+        ("ptb-test", '{"NORM": 0, "MI": 1, "STTC": 0}', "MI"),
+        ("ptb-test", "- NORM: 5%\n- MI: 90%\n- CD: 0.1", "MI"),
+        ("ptb-test", "- MI: no Q waves.\n- HYP: voltage criteria not met.\n- CD: wide QRS.", "CD"),
+        ("ptb-test", "Diagnosis: CD\n\nReasons:\n- MI: Q waves are small.\n- CD: wide QRS.", "CD"),
+        ("cpsc-test", "- AF: no P waves.\n- STE: no elevation is seen.", "AF"),
+        ("cpsc-test", "AF: no ST changes.", "AF"),
+        ("cpsc-test", "Atrial fibrillation. There are PVCs. ST depression.", "AF PVC STD"),
+        ("cpsc-test", "Answer: AF\nAnswer: PVC", None),
+        *(
+            ("ptb-test", reply, "MI")
+            for reply in (
+                "NORM: no; MI: yes; CD: no",
+                "NORM: No, MI: Yes, CD: No",
+                "STTC (No); MI (Yes)",
+                "NORM=0; MI=1",
+                "- MI: likely\n- HYP: less likely",
+                "NORM: The ECG is not normal.\nMI: Q waves are present.",
+                "The diagnosis is MI. Differential: HYP, CD.",
+                "It is MI, as opposed to NORM.",
+                "A normal ECG would have no Q waves. This one shows an infarct.",
+                "Compared to a normal ECG, there is an old infarct.",
+                "Old infarct. The waves are tall, which may indicate hypertrophy.",
+                "Old infarct. No signs of acute ischemia, major LBBB or marked hypertrophy.",
+                "No ischemia, there is an infarct, old or new.",
+            )
+        ),
+        ("ptb-test", "Choose from NORM, MI, STTC, CD, HYP", None),
+        ("cpsc-test", "PVCs: 10%", "PVC"),
+        ("ptb-test", "NORM: no sign of disease", "NORM"),
+        ("ptb-test", "Normal ECG except for right bundle branch block", "CD"),
+        ("ptb-test", "No ST elevation, LVH is present.", "HYP"),
+        ("ptb-test", "CD. No MI, STTC or HYP is present.", "CD"),
+        ("ptb-test", "The ECG is within normal limits.", "NORM"),
+        ("ptb-test", "LVH. The axis is within normal limits.", "HYP"),
+        ("cpsc-test", "Normal sinus rhythm with no abnormalities.", "NORM"),
+        ("cpsc-test", "RBBB.\nT waves: no abnormalities.", "RBBB"),
+        ("cpsc-test", "ST segment elevation and depression", "STD STE"),
+        ("cpsc-test", "Premature atrial and ventricular contractions", "PAC PVC"),
+        ("cpsc-test", "A-fib. The ST segment is depressed.", "AF STD"),
     ],
 )
 def test_labels(subset, reply, right):
@@ -117,7 +170,9 @@ def test_labels(subset, reply, right):
         ("Sinus rhythm.\nThe QRS is wide, so I would call it ABNORMAL.", "ABNORMAL"),
         ("The PR interval is normal, but this ECG is abnormal.", "ABNORMAL"),
         ("The ECG is abnormal because of a wide QRS.", "ABNORMAL"),
-        ("This ECG is not normal.", None),
+        ("This ECG is not normal.", "ABNORMAL"),
+        ("Not normal", "ABNORMAL"),
+        ("The ECG appears to be within normal limits.", "NORM"),
         ("Normal or abnormal", None),
         ("Sinus bradycardia", None),
     ],
@@ -137,7 +192,8 @@ def test_any_list_of_codes_or_names_is_read_in_any_case(name, data):
 
 
 def test_a_users_own_labels_stay_apart():
-    classes = classes_for(["MI", "IMI", "block", "odd, block (2)"])
+    classes = classes_for(["MI", "IMI", "block", "odd, block (2)", "anterolateral MI"])
+    assert naming.read_labels("Anterolateral MI.", classes).choice == ("anterolateral MI",)
     assert naming.read_labels("Inferior infarction", classes).choice == ("IMI",)
     assert naming.read_labels("Answer: Odd, block (2)", classes).choice == ("odd, block (2)",)
 
@@ -149,6 +205,11 @@ def test_a_users_own_labels_stay_apart():
         ("no, yes", "I cannot tell", None),
         ("no, yes", "Yes, this is a normal ECG", ["yes"]),
         ("no, yes", "A", None),
+        ("no, not sure, yes", "I'm not sure.", ["not sure"]),
+        ("flutter, low voltage, none", "Both.", ["flutter", "low voltage"]),
+        ("flutter, low voltage, none", "Neither is present.", ["none"]),
+        ("no, yes", "Both", None),
+        ("lead V1, lead V2, none", "V1 and V2, none elsewhere", ["lead V1", "lead V2"]),
         ("lead I, lead II, none", "lead II", ["lead II"]),
         ("lead I, lead II, none", "lead II or none", None),
         ("lead I, lead II, none, None", "None.", ["none"]),
@@ -178,8 +239,36 @@ def test_listed_options(options, reply, right):
         ("Sinus rhythm. Normal ECG.", "sinus_rhythm norm"),
         ("Old inferior infarct. No ST elevation.", "inferior_myocardial_infarction mi"),
         ("Atrial fibrillation, left axis deviation, normal QRS.", "af left_axis_deviation"),
+        ("Anterolateral ischemia.", "anterior_ischemia lateral_ischemia"),
+        ("No inferolateral infarct.", ""),
+        ("Non-ST elevation myocardial infarction", "mi"),
+        (
+            "Right and left ventricular hypertrophy",
+            "right_ventricular_hypertrophy left_ventricular_hypertrophy",
+        ),
         ("Keep pace with the tab; it is a list.", ""),
     ],
 )
 def test_findings_of_a_report(report, findings):
     assert naming.findings_in(report) == set(findings.split())
+
+
+@pytest.mark.parametrize(
+    ("image", "record"),
+    [
+        ("ptb-xl/02355_hr-0.png", "02355_hr"),
+        ("code15/1109348-0.png", "1109348"),
+        ("cpsc/A6504-0_0.png", "A6504"),
+        ("mine/ecg-001.png", "ecg-001"),
+        ("mine/ecg-1.png", "ecg-1"),
+        ("mine/2024-01-05.png", "2024-01-05"),
+    ],
+)
+def test_pictures_with_hyphens_in_their_names_are_not_all_one_patient(image, record):
+    turns = [{"value": "?"}, {"value": "A"}]
+    assert entry_from({"id": 1, "image": image, "conversations": turns}).patient == record
+
+
+@pytest.mark.parametrize("loop", ["a", "no a-b-c-d-e-f, ", "MI: 0, "])
+def test_a_model_stuck_in_a_loop_is_read_without_hanging(loop):
+    assert paraphrased(f"A-fib. {loop * (20_000 // len(loop))}").startswith("A-fib. ")

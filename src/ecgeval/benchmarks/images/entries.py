@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 #: The version of the extra fields in the rows that `images build` writes.
 BUILT_FORMAT = 1
+# A public record's name, or any before a page number. In `ecg-001` the hyphen is the name's own.
+_RECORD_THEN_MORE = re.compile(r"(?:\d{5}_[lh]r|(?:JS|E)\d{5}|A\d{4})(?=-)|[^-]*\d(?=-\d$)")
 
 Answer: TypeAlias = str | tuple[str, ...]
 
@@ -131,4 +133,5 @@ def _record_in(image: str) -> str | None:
     path = PurePosixPath(image)
     if re.search("mmmu|arena", image, re.IGNORECASE):
         return None
-    return path.stem.partition("-")[0] or None
+    named = _RECORD_THEN_MORE.match(path.stem)
+    return (named[0] if named else path.stem) or None

@@ -19,11 +19,12 @@ _ST = "{ST,ST segment}"
 _NAMES = {
     "norm": "NORM|{normal,otherwise normal} {ECG,EKG,electrocardiogram,tracing,12-lead ECG}",
     "abnormal": "abnormal {ECG,EKG,electrocardiogram,tracing,12-lead ECG}",
-    "af": "AFib|atrial fib",
-    "flutter": "AFLT|AFlutter",
+    "af": "AFib|A-fib|atrial fib",
+    "flutter": "AFLT|AFlutter|A-flutter",
     "cd": "conduction {disturbances,defect,disorder,abnormality,abnormalities}|bundle branch block"
     f"|intraventricular conduction {{delay,disturbance}}|IVCD|WPW|Wolff Parkinson White|{_BLOCK}",
-    "mi": f"{_INFARCT}|NSTEMI|heart attack|posterior {_INFARCT}",
+    "mi": f"{_INFARCT}|NSTEMI|heart attack|posterior {_INFARCT}"
+    "|non-{ST,ST segment} elevation {MI,myocardial infarction}",
     "sttc": f"{{ST-T,ST-T wave,ST and T wave,ST,ST segment}} {_CHANGE}|{_ISCHEMIA}",
     "hyp": "{ventricular,cardiac,septal} hypertrophy|right atrial {enlargement,overload}",
     "first_degree_av_block": f"{{first,1st}} degree {_BLOCK}|1dAVb|I-AVB|IAVB|AV block I"
@@ -41,17 +42,19 @@ _NAMES = {
     "|{atrial,supraventricular} {extrasystole,extrasystoles,ectopy,ectopics}",
     "premature_ventricular_complex": f"{{premature ventricular,ventricular premature}} {_BEATS}"
     "|PVCs|VPC|VPCs|VPB|ventricular {extrasystole,extrasystoles,ectopy,ectopics}",
-    "anterior_myocardial_infarction": f"{{anterior,anteroseptal,septal,anterolateral}} {_INFARCT}",
-    "inferior_myocardial_infarction": f"{{inferior,inferolateral,inferoposterior}} {_INFARCT}",
+    "anterior_myocardial_infarction": f"{{anterior,anteroseptal,septal}} {_INFARCT}",
+    "inferior_myocardial_infarction": f"{{inferior,inferoposterior}} {_INFARCT}",
     "lateral_myocardial_infarction": f"lateral {_INFARCT}",
-    "anterior_ischemia": f"{{anterior,anteroseptal,anterolateral}} {_ISCHEMIA}",
-    "inferior_ischemia": f"{{inferior,inferolateral}} {_ISCHEMIA}",
+    "anterior_ischemia": f"{{anterior,anteroseptal}} {_ISCHEMIA}",
+    "inferior_ischemia": f"inferior {_ISCHEMIA}",
     "lateral_ischemia": f"lateral {_ISCHEMIA}",
     "sinus_rhythm": "normal sinus rhythm",
     "sinus_bradycardia": "sinus brady|SBRAD",
     "sinus_tachycardia": "sinus tachy",
-    "st_depression": f"{_ST} {{depression,depressions,depressed}}|depressed ST {_SEGMENT}",
-    "st_elevation": f"{_ST} {{elevation,elevations,elevated}}|elevated ST {_SEGMENT}|STEMI",
+    "st_depression": f"{_ST} {{depression,depressions,depressed,is depressed}}"
+    f"|depressed ST {_SEGMENT}",
+    "st_elevation": f"{_ST} {{elevation,elevations,elevated,is elevated}}|elevated ST {_SEGMENT}"
+    "|STEMI",
     "nonspecific_st_t_abnormality": f"nonspecific {{ST-T,ST-T wave,ST,ST and T wave}} {_CHANGE}",
     "t_wave_abnormality": f"T wave {_CHANGE}|T abnormal|{{abnormal,flat,flattened}} T waves"
     "|T wave flattening",

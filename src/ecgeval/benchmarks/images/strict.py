@@ -24,6 +24,11 @@ _CODE_AND_NAME = re.compile(r"([\w-]+) ?\(([^()]+)\)")
 _LETTER_AS_SUBJECT = re.compile(r"\b([A-H])[.)] (?=(?:is|seems|would|does|can|cannot|looks)\b)")
 _BRACKETED_LABEL = re.compile(r"(?:^|(?<=[:*] )|(?<=\*))\(?([A-H])\) (?=\w)", re.MULTILINE)
 _LINE_OF_ONE_LETTER = re.compile(r"^\(?([A-H])[.)]?$", re.MULTILINE)
+_BOTH_OR_NEITHER = re.compile(
+    r"\W*(?:answer\W+)?(?:(?P<both>both)|neither)(?: of (?:them|these)| (?:is|are) \w+)?\W*\Z", re.I
+)
+_I_AM_NOT_SURE = re.compile(r"\bI(?:['’]m| am) (?:not sure|unsure)(?=[.,;]|\s*\Z)", re.I)
+_NONE_AS_AN_ANSWER = re.compile(rf"\b{NONE}\b(?! (?:elsewhere|(?:in|of) (?:the )?other))", re.I)
 _OTHER_NAMES = {"not sure": ("unsure", "cannot tell", "cannot be determined")}
 
 
@@ -113,9 +118,14 @@ def gold_options(gold: Answer, options: Sequence[str]) -> tuple[str, ...]:
 
 def read_options(reply: str, options: Sequence[str]) -> Reading:
     offered = list(reversed({option.lower(): option for option in reversed(options)}.values()))
-    if not re.search(rf"\b{NONE}\b", reply, re.IGNORECASE):
+    findings = [option for option in offered if option.lower() != NONE]
+    if len(findings) == 2 and takes_several(options) and (word := _BOTH_OR_NEITHER.match(reply)):
+        choice = findings if word["both"] else [o for o in offered if o not in findings]
+        return Reading(tuple(choice) or None, "both or neither")
+    reply = _I_AM_NOT_SURE.sub("not sure", reply)
+    if not _NONE_AS_AN_ANSWER.search(reply):
         # Without it, a list that is otherwise all leads is read as leads: "V1-V3", "I, aVL".
-        offered = [option for option in offered if option.lower() != NONE]
+        offered = findings
     several = takes_several(options)
     question = Question("", tuple(offered), several, aliases=_OTHER_NAMES, by_letter=False)
     return read_reply(reply, question) if offered else Reading(None, "no option")
