@@ -14,7 +14,9 @@ from ecgeval.benchmarks.reasoning.dialogue import Dialogue
 from ecgeval.benchmarks.reasoning.selection import Selection, even_sample
 from ecgeval.benchmarks.reasoning.store import Entry, Info, Marking, Run, Shown
 from ecgeval.chat.protocol import ChatBackend
+from ecgeval.datasets.origins import origin_of
 from ecgeval.datasets.record import Record
+from ecgeval.ecg.identity import signal_digest
 from ecgeval.exam.asking import ask_all, check_unchanged, model_settings
 from ecgeval.exam.controls import Control, checked_controls, other_patients
 from ecgeval.exam.items import Item
@@ -132,7 +134,7 @@ def _entries(exam: Exam, *, with_swapped: bool) -> list[Entry]:
                 log.warning("%s", error)
                 shown[record.id] = Shown(record.id)
             else:
-                sha256 = digest([digest(ecg.signal.tobytes()), float(ecg.rate), ecg.leads])
+                sha256 = signal_digest(ecg)
                 shown[record.id] = Shown(record.id, sha256, ecg.rate)
         return shown[record.id]
 
@@ -149,7 +151,7 @@ def _entries(exam: Exam, *, with_swapped: bool) -> list[Entry]:
 
 def _info(exam: Exam, entries: Sequence[Entry], controls: list[Control], marking: Marking) -> Info:
     records = [exam.selection.records[case.id] for case in exam.cases]
-    sources = {record.source for record in records}
+    sources = {origin_of(record.path, record.source) for record in records}
     sources |= {case.metadata.data_source for case in exam.cases}
     return Info(
         cases_file=exam.file.path.name,
