@@ -103,6 +103,8 @@ def test_right_bins_hold_the_true_values(clinic):
 
 
 def test_no_case_has_enough_clues_to_place_every_beat(clinic):
+    counts = [[step.stage for step in case.steps].count("wave_grounding") for case in clinic.cases]
+    assert counts.count(2) < len(counts) / 2
     rates = [wording.MEASUREMENTS[name] for name in ("heart_rate_bpm", "atrial_rate_bpm", "rr_ms")]
     for case in clinic.cases:
         waves = [step for step in case.steps if step.stage == "wave_grounding"]

@@ -48,7 +48,9 @@ def test_a_stopped_build_resumes_to_the_same_file(few, tmp_path, monkeypatch):
             yield record
 
     monkeypatch.setattr(survey, "_RECORDS_AN_ENTRY", 2)
-    monkeypatch.setattr(survey, "spread", lambda look, records, _: map(look, stopping(records)))
+    monkeypatch.setattr(
+        survey, "spread_records", lambda look, records, _: map(look, stopping(records))
+    )
     out = tmp_path / "cases.jsonl"
     with pytest.raises(KeyboardInterrupt):
         ecgeval.build_reasoning(few, out=out)

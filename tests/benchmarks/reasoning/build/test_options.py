@@ -21,9 +21,7 @@ from ecgeval.exam.replies.ranges import range_of
 def regular_beats(rng):
     cycle = rng.randrange(50, 130)
     qrs = list(range(rng.randrange(cycle), 1000, cycle))
-    return Spots(
-        qrs, [[q - 16 for q in qrs], [q + 27 for q in qrs]], [(q - 14, q + 14) for q in qrs]
-    )
+    return Spots(qrs, [(q - 14, q + 14) for q in qrs], [])
 
 
 @pytest.mark.parametrize("has_earlier", [False, True])
@@ -50,7 +48,7 @@ def test_neither_place_nor_spacing_shows_the_right_window(has_earlier):
 
 def test_no_window_is_drawn_without_room_or_a_wave():
     rng = random.Random(0)
-    assert draw_windows(Spots([300], [], [(0, 900)]), (60, 940), [], rng) is None
+    assert draw_windows(Spots([300], [(0, 950)], []), (60, 940), [], rng) is None
     assert draw_windows(Spots([], [], []), (60, 940), [], rng) is None
     assert draw_windows(Spots([100], [], []), (60, 200), [], rng) is None
 

@@ -10,6 +10,7 @@ from ecgeval.analysis.findings.deciding import margin_of
 from ecgeval.analysis.trees import BENCHMARK_TREES, Node
 from ecgeval.benchmarks.reasoning.audit.sheet import time_span
 from ecgeval.benchmarks.reasoning.build.bins import LIMITED
+from ecgeval.benchmarks.reasoning.build.wording import MEASUREMENTS
 from ecgeval.benchmarks.reasoning.cases import GROUNDINGS, Asked, Case, Loop
 from ecgeval.exam.auditing import Fault, repeats_an_option
 from ecgeval.exam.replies.ranges import Range, range_of
@@ -73,8 +74,14 @@ def _decides_against_the_tree(case: Case) -> bool:
     )
 
 
-def _right_bins(loop: Loop) -> list[Range]:
-    asked = (each for each in loop.ecg_grounding if each.question_type == "measurement_grounding")
+def _right_bins(loop: Loop, quantity: str) -> list[Range]:
+    """A built loop may also ask for a quantity that is not its finding's."""
+    others = {question for name, question in MEASUREMENTS.items() if name != quantity}
+    asked = (
+        each
+        for each in loop.ecg_grounding
+        if each.question_type == "measurement_grounding" and each.question not in others
+    )
     return list(filter(None, (range_of(_answer(each)) for each in asked)))
 
 
@@ -82,7 +89,7 @@ def _has_bin_against_its_finding(case: Case) -> bool:
     for loop, node, present in _walk(case):
         criterion = CRITERIA[node.finding]
         if node.finding in LIMITED:
-            for right in _right_bins(loop):
+            for right in _right_bins(loop, LIMITED[node.finding]):
                 inside = (max(right.low, -1e6) + 1e-6, min(right.high, 1e6) - 1e-6)
                 if all((margin_of(criterion, value) > 0) != present for value in inside):
                     return True

@@ -15,7 +15,6 @@ from ecgeval.benchmarks.reasoning.build.precision import PRECISION, Reading
 
 _MOST_BINS = 5
 _FEWEST_READINGS = 6
-# Evening out a sample exactly would be a tell too: what was right less often would be due.
 _TOLERATED_EXCESS = 1.1
 #: The findings that are a limit on one quantity.
 LIMITED = {
@@ -91,7 +90,7 @@ def is_surplus(shares: Sequence[float], right: int, rng: random.Random) -> bool:
     return rng.random() * shares[right] >= _TOLERATED_EXCESS * min(shares)
 
 
-def bounds_after(finding: str, present: bool, quantity: str) -> tuple[float, float]:
+def bounds_after(finding: str, present: bool | None, quantity: str) -> tuple[float, float]:
     """What the finding's answer leaves possible. No bin outside it is offered."""
     low, high = (-180.0, 180.0) if quantity == "axis_deg" else (-math.inf, math.inf)
     if LIMITED.get(finding) != quantity:

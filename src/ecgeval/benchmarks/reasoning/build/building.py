@@ -3,7 +3,6 @@
 import hashlib
 import json
 import random
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -25,9 +24,9 @@ from ecgeval.benchmarks.reasoning.cases import Case
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.parallel import Workers, spread
-from ecgeval.results.run_folder import RunFolder
+from ecgeval.results.work_folder import delivering, working_towards
 from ecgeval.support.errors import EcgevalError, Failure, checked_name
-from ecgeval.support.files import safe_name, seed_for, write_file
+from ecgeval.support.files import seed_for
 from ecgeval.support.progress import track
 
 # Records serve one case each, and bins are fitted to those kept, so more are kept than used.
@@ -70,19 +69,19 @@ def build(
     if order.limit:
         pool = max(_RECORDS_FOR_EACH_CASE * order.limit, _FEWEST_RECORDS)
         dataset = dataset.sample(pool, order.seed)
-    state = out.with_name(f".{safe_name(out.name)}.parts")
-    with RunFolder.start(state, "reasoning build", {}) as folder:
+    with working_towards(out, "reasoning build") as folder:
         found = survey(dataset, order.wanted, folder.journal(_state_of(dataset, order)), workers)
         picks = choose(found, order.per_answer, order.limit, partial(_is_usable, found, order))
         made, unasked = _compose(picks, found, dataset, order)
         cases = [Case.model_validate(case) for case, _ in made]
+        failures = [*dataset.failures, *found.failures]
         if cases:
             _require_no_faults(cases)
-            write_file(out, "".join(json.dumps(c, ensure_ascii=False) + "\n" for c, _ in made))
-        failures = [*dataset.failures, *found.failures]
+            with delivering(out) as scratch:
+                lines = (json.dumps(case) + "\n" for case, _ in made)
+                scratch.write_text("".join(lines), newline="\n")
         if plot:
             failures += _plot(list(zip(cases, (r for _, r in made), strict=True)), plot, workers)
-    shutil.rmtree(state, ignore_errors=True)
     if not cases:
         raise _nothing_built(dataset, found, failures)
     return summarise(out, cases, found, unasked, dataset, failures)
@@ -164,7 +163,9 @@ def _require_no_faults(cases: Sequence[Case]) -> None:
 def _plot(work: list[tuple[Case, Record]], folder: Path, workers: Workers) -> Iterator[Failure]:
     from ecgeval.benchmarks.reasoning.build.plotting import plot_case
 
-    drawn = spread(partial(plot_case, folder.absolute()), work, workers, chunk_size=8)
+    folder = folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    drawn = spread(partial(plot_case, folder), work, workers, chunk_size=8, writes_to=folder)
     return filter(None, track(drawn, "Drawing", len(work)))
 
 

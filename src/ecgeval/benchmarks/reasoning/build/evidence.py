@@ -10,7 +10,12 @@ from ecgeval.analysis.result import Analysis
 from ecgeval.analysis.trees import Diagnosis
 from ecgeval.benchmarks.reasoning.build.leads import sure_leads
 from ecgeval.benchmarks.reasoning.build.precision import Reading, reading_of
-from ecgeval.benchmarks.reasoning.build.steps import leads_step_after, quantities_after, steps_after
+from ecgeval.benchmarks.reasoning.build.steps import (
+    SPARE_QUANTITIES,
+    leads_step_after,
+    quantities_after,
+    steps_after,
+)
 from ecgeval.benchmarks.reasoning.build.windows import Interval, Spots, spots_of, stretch_of
 
 
@@ -60,7 +65,9 @@ class Evidence(BaseModel):
         answers = dict.fromkeys(link for end in ends for link in end.chain)
         steps = [step for link in answers for step in steps_after(*link)]
         targets: list[Target] = ["QRS", *(s.target for s in steps if isinstance(s, PointAt))]
-        quantities = dict.fromkeys(name for link in answers for name in quantities_after(*link))
+        quantities = dict.fromkeys(
+            [*SPARE_QUANTITIES, *(q for link in answers for q in quantities_after(*link))]
+        )
         return cls(
             findings={name: Seen.of(name, analysis) for name, _ in answers},
             readings={name: found for name in quantities if (found := reading_of(name, analysis))},

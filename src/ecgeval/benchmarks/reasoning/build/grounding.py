@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 from ecgeval.analysis.criteria import CRITERIA, MeasureIt, NameLeads, PointAt, Target
@@ -14,7 +15,7 @@ from ecgeval.benchmarks.reasoning.build.evidence import Evidence
 from ecgeval.benchmarks.reasoning.build.leads import OPTIONS
 from ecgeval.benchmarks.reasoning.build.odds import Odds
 from ecgeval.benchmarks.reasoning.build.routes import beginnings
-from ecgeval.benchmarks.reasoning.build.steps import steps_after
+from ecgeval.benchmarks.reasoning.build.steps import spare_quantities, steps_after
 from ecgeval.benchmarks.reasoning.build.windows import Windows, draw_windows, window_at
 
 Json: TypeAlias = dict[str, Any]
@@ -52,13 +53,15 @@ class Grounder:
 
     def loops(self, end: Diagnosis) -> list[list[Json]] | None:
         """The questions of each loop, or `None` if too few can be asked."""
-        loops = [self._loop(so_far) for so_far in beginnings(end)]
+        *before, last = beginnings(end)
+        loops = [self._loop(so_far) for so_far in (*before, last)]
         # Spare ones come last, so that their presence says nothing about a finding to come.
-        while self._ways < FEWEST_WAYS:
-            if not (spare := self._wave("QRS")):
-                return None
-            loops[-1].append(spare)
-        return loops
+        wave = partial(self._wave, "QRS")
+        measures = [partial(self._measurement, last, name) for name in spare_quantities(end)]
+        for spare in [*[wave] * (not self._pointed), *measures, wave]:
+            if self._ways < FEWEST_WAYS and (question := spare()):
+                loops[-1].append(question)
+        return loops if self._ways >= FEWEST_WAYS else None
 
     def _loop(self, so_far: Diagnosis) -> list[Json]:
         steps = steps_after(*so_far.chain[-1])
@@ -69,16 +72,19 @@ class Grounder:
         for step in steps:
             if isinstance(step, NameLeads):
                 questions.append(self._leads(so_far, step))
-            elif isinstance(step, PointAt) and not self._is_saved_for_later(so_far, step.target):
+            elif isinstance(step, PointAt) and self._points_at(so_far, step.target):
                 questions.append(self._wave(step.target))
             elif step is measure and measure:
                 questions.append(self._measurement(so_far, measure.quantity))
         return [question for question in questions if question]
 
-    def _is_saved_for_later(self, so_far: Diagnosis, target: Target) -> bool:
-        """A second wave question goes to another kind of wave, if the tree has one."""
+    def _points_at(self, so_far: Diagnosis, target: Target) -> bool:
+        """One wave question shows so much of the rhythm that a second is only a last resort.
+
+        Where the tree has a question about T waves, the one is saved for that.
+        """
         targets = {CRITERIA[name].target for name in BENCHMARK_TREES[so_far.name].findings()}
-        return self._has_pointed_at(target) and bool(targets - {target, None})
+        return not self._pointed and (target == "T" or "T" not in targets)
 
     def _has_pointed_at(self, target: Target) -> bool:
         return any(target == earlier for earlier, _ in self._pointed)

@@ -1,5 +1,6 @@
 """What a reader who knows the history but not the ECG should expect, so that it can be undone."""
 
+import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Self
@@ -10,8 +11,16 @@ from ecgeval.benchmarks.reasoning.build.bins import Bins, bounds_after
 from ecgeval.benchmarks.reasoning.build.evidence import Evidence
 from ecgeval.benchmarks.reasoning.build.leads import LeadOdds
 from ecgeval.benchmarks.reasoning.build.routes import beginnings
-from ecgeval.benchmarks.reasoning.build.steps import leads_step_after, quantities_after
+from ecgeval.benchmarks.reasoning.build.steps import (
+    leads_step_after,
+    quantities_after,
+    spare_quantities,
+)
 from ecgeval.benchmarks.reasoning.build.survey import Survey
+
+# Records get random weights, as in a bootstrap. Bins that a file filled more evenly than chance
+# would be a tell too: the answer that has been right least often would be due.
+_EVENNESS = 1.5
 
 
 @dataclass
@@ -25,22 +34,24 @@ class Odds:
     def of(cls, picks: Picks, found: Survey) -> Self:
         """From the records that were picked, and as many others on their paths as were kept."""
         samples: defaultdict[Diagnosis, list[tuple[str, float]]] = defaultdict(list)
+        rng = random.Random(found.wanted.seed)
         for route, count in Counter(pick.route for pick in picks).items():
             pile = found.piles[route.name]
             for so_far in beginnings(route.end):
-                samples[so_far] += [(each.evidence, count / len(pile)) for each in pile]
-        odds = cls()
+                samples[so_far] += [
+                    (each.evidence, count / len(pile) * rng.gammavariate(_EVENNESS, 1))
+                    for each in pile
+                ]
+        odds, ends = cls(), {(pick.route.end.name, pick.route.end.chain) for pick in picks}
         for so_far, sample in samples.items():
-            odds._learn(so_far, sample)
+            odds._learn(so_far, sample, is_end=(so_far.name, so_far.chain) in ends)
         return odds
 
-    def _learn(self, so_far: Diagnosis, sample: list[tuple[str, float]]) -> None:
+    def _learn(self, so_far: Diagnosis, sample: list[tuple[str, float]], *, is_end: bool) -> None:
         finding, answer = so_far.chain[-1]
-        quantities, asks_leads = (
-            quantities_after(finding, answer),
-            leads_step_after(finding, answer),
-        )
-        if answer is None or not (quantities or asks_leads):
+        quantities = quantities_after(finding, answer) + spare_quantities(so_far) * is_end
+        asks_leads = leads_step_after(finding, answer)
+        if not (quantities or asks_leads):
             return
         seen = [(Evidence.model_validate_json(text), weight) for text, weight in sample]
         if asks_leads:

@@ -1,8 +1,11 @@
 """What is asked to ground each answer."""
 
 from ecgeval.analysis.criteria import CRITERIA, MeasureIt, NameLeads, PointAt, Step
+from ecgeval.analysis.trees import Diagnosis
 
 _QRS, _RATE = PointAt("QRS"), MeasureIt("heart_rate_bpm")
+#: Asked in this order, where a path's own questions are too easy to guess.
+SPARE_QUANTITIES = ("heart_rate_bpm", "pr_ms", "qrs_ms")
 
 #: Where built cases differ from `Criterion.grounding`. A pause is measured before its P wave is
 #: pointed at, and is not itself pointed at, which would show where that P wave is.
@@ -29,6 +32,11 @@ def steps_after(finding: str, answer: bool | None) -> tuple[Step, ...]:
 
 def quantities_after(finding: str, answer: bool | None) -> list[str]:
     return [step.quantity for step in steps_after(finding, answer) if isinstance(step, MeasureIt)]
+
+
+def spare_quantities(end: Diagnosis) -> list[str]:
+    own = {name for link in end.chain for name in quantities_after(*link)}
+    return [name for name in SPARE_QUANTITIES if name not in own]
 
 
 def leads_step_after(finding: str, answer: bool | None) -> NameLeads | None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ecgeval.benchmarks.reasoning.build.balance import LEEWAY
 from ecgeval.benchmarks.reasoning.build.composing import BY_ANALYSER
 from ecgeval.benchmarks.reasoning.build.routes import ROUTES
 from ecgeval.benchmarks.reasoning.build.survey import Survey
@@ -14,6 +13,8 @@ from ecgeval.benchmarks.reasoning.cases import GROUNDINGS, Case
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.support.errors import Failure
 from ecgeval.support.text import counted
+
+_FEW = 10
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _notes(cases: Sequence[Case], paths: Sequence[PathCount]) -> Iterator[str]:
     supply = Counter[tuple[str, str]]()
     for path in paths:
         supply[path.diagnosis, path.answer] += path.records
-    if rare := dict.fromkeys(name for (name, _), count in supply.items() if count <= LEEWAY):
+    if rare := dict.fromkeys(name for (name, _), count in supply.items() if count < _FEW):
         yield f"Too few records give one of the answers to score these alone: {', '.join(rare)}."
     if all(case.metadata.dx_label is None for case in cases):
         yield (

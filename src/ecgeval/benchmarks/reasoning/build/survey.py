@@ -17,12 +17,13 @@ from ecgeval.benchmarks.reasoning.build.evidence import Evidence
 from ecgeval.benchmarks.reasoning.build.precision import LOWEST_RATE_HZ
 from ecgeval.benchmarks.reasoning.build.routes import agreement, route_taken
 from ecgeval.benchmarks.reasoning.build.sureness import sure_answers
+from ecgeval.datasets.bulk import spread_records
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
-from ecgeval.parallel import Workers, spread
+from ecgeval.parallel import Workers
 from ecgeval.results.journal import Journal
-from ecgeval.support.errors import Failure, RecordError
+from ecgeval.support.errors import Failure
 from ecgeval.support.files import seed_for
 from ecgeval.support.progress import track
 from ecgeval.support.text import counted
@@ -98,7 +99,7 @@ def survey(dataset: Dataset, wanted: Wanted, journal: Journal, workers: Workers)
     if found.done:
         log.info("resuming: %s finished earlier", counted(found.done, "record"))
     records = itertools.islice(dataset, found.done, None)
-    looks = spread(partial(_look_at, wanted), records, workers)
+    looks = spread_records(partial(_look_at, wanted), records, workers)
     looks = track(looks, "Analysing", len(dataset) - found.done)
     while batch := list(itertools.islice(looks, _RECORDS_AN_ENTRY)):
         read = [look for look in batch if isinstance(look, _Look)]
@@ -118,11 +119,8 @@ def survey(dataset: Dataset, wanted: Wanted, journal: Journal, workers: Workers)
     return found
 
 
-def _look_at(wanted: Wanted, record: Record) -> _Look | Failure:
-    try:
-        ecg = record.read()
-    except RecordError as error:
-        return Failure(record.id, str(error))
+def _look_at(wanted: Wanted, record: Record) -> _Look:
+    ecg = record.read()
     reason = _why_not_analysed(ecg)
     if reason or (reason := _why_not_asked(analysis := analyze(ecg), record)):
         return _Look(record.id, [reason] * len(wanted.diagnoses))

@@ -20,7 +20,7 @@ _CLEARANCE = WIDTH // 2 + 4
 _EDGE = 60
 # Nearer than these, the usual distances between waves would show which option is right.
 _BETWEEN_OPTIONS, _FROM_EARLIER_OPTION, _FROM_EARLIER_ANSWER = 40, 32, 120
-_TRIES = 40
+_DECOYS, _TRIES = 2, 40
 _PR_S, _ST_S, _ST_T_S, _T_END_ERROR_S = 0.4, 0.06, 0.45, 0.03
 
 Interval: TypeAlias = tuple[int, int]
@@ -31,13 +31,14 @@ class Spots(NamedTuple):
 
     Attributes:
         right: On a wave of that kind.
-        decoys: On waves of other kinds; each list gives at most one option.
         barred: Where a wrong option would touch something that could be such a wave.
+        decoys: On ordinary waves, where the right one is an odd wave of the same kind. All other
+            wrong options lie anywhere: on P and T waves, they would show the record's rhythm.
     """
 
     right: list[int]
-    decoys: list[list[int]]
     barred: list[Interval]
+    decoys: list[int]
 
 
 class Windows(NamedTuple):
@@ -58,27 +59,27 @@ def spots_of(analysis: Analysis, target: Target) -> Spots:
     p, qrs, t = beats.p, beats.qrs, beats.t
     plain = beats.usual & (np.nan_to_num(rhythm.earliness) <= -1)
     if target == "QRS":
-        return _spots(qrs[plain], [p, t], qrs)
+        return _spots(qrs[plain], qrs)
     if target == "P":
         # Where no P wave was found before a QRS, one may have been missed.
         unseen = qrs[np.isnan(p[:, 0]), :1] - [_PR_S, 0]
-        return _spots(p[plain], [qrs, t], np.vstack([rhythm.p_waves, unseen]))
+        return _spots(p[plain], np.vstack([rhythm.p_waves, unseen]))
     if target in ("T", "ST-T"):
         ends = np.where(np.isnan(t[:, 1]), qrs[:, 1] + _ST_T_S, t[:, 1] + _T_END_ERROR_S)
         st_t = np.column_stack([qrs[:, 1], ends])
         if target == "T":
-            return _spots(t[plain], [p, qrs], st_t + np.array([_ST_S, 0]))
-        return _spots(st_t[plain & ~np.isnan(t[:, 1])], [p], st_t)
+            return _spots(t[plain], st_t + np.array([_ST_S, 0]))
+        return _spots(st_t[plain & ~np.isnan(t[:, 1])], st_t)
     if target == "premature QRS":
         early = rhythm.clearest_early_beat()
         right = qrs[:0] if early is None else qrs[early, None]
-        return _spots(right, [qrs[plain], qrs[plain], t], qrs[~plain])
+        return _spots(right, qrs[~plain], qrs[plain])
     if target == "blocked P":
         if rhythm.dissociation > -1:
             # In a complete block, even a P wave just before a QRS does not lead to it.
-            return _spots(rhythm.p_waves[rhythm.blocked], [], np.vstack([rhythm.p_waves, qrs]))
+            return _spots(rhythm.p_waves[rhythm.blocked], np.vstack([rhythm.p_waves, qrs]))
         lone = rhythm.p_waves[~np.isin(rhythm.p_waves[:, 0], p[:, 0])]
-        return _spots(rhythm.p_waves[rhythm.blocked], [p, p, qrs], lone)
+        return _spots(rhythm.p_waves[rhythm.blocked], lone, p)
     return _pause_spots(analysis)
 
 
@@ -98,7 +99,7 @@ def draw_windows(
         return None
     is_free = ~_inside(ticks, spots.barred)
     is_right = np.isin(ticks, spots.right)
-    decoys = [np.isin(ticks, each) & is_free for each in spots.decoys]
+    wrong = [np.isin(ticks, spots.decoys) & is_free] * _DECOYS + [is_free] * OPTIONS
     for _ in range(_TRIES):
         turned = np.roll(np.arange(len(ticks)), rng.randrange(len(ticks)))
         zones = [zone[_BETWEEN_OPTIONS:] for zone in np.array_split(turned, OPTIONS)]
@@ -107,7 +108,7 @@ def draw_windows(
         first, *others = zones
         rng.shuffle(others)
         pools = [first[is_right[first]]]
-        for zone, decoy in zip(others, [*decoys, *[is_free] * OPTIONS], strict=False):
+        for zone, decoy in zip(others, wrong, strict=False):
             pools.append(zone[(decoy if decoy[zone].any() else is_free)[zone]])
         if all(map(len, pools)):
             middles = [int(ticks[pool[rng.randrange(len(pool))]]) for pool in pools]
@@ -129,12 +130,12 @@ def _pause_spots(analysis: Analysis) -> Spots:
     doubtful = (rr_ms > 0.8 * rr_ms[longest]) | ~(analysis.rhythm.pause < 1.25)
     starts, ends = np.append(0, qrs[:, 0]), np.append(qrs[:, 1], qrs[-1, 1] + 10)
     barred = np.column_stack([starts, ends])[np.append(doubtful, True)]
-    return Spots(right, [], _barring(barred))
+    return Spots(right, _barring(barred), [])
 
 
-def _spots(right: Floats, decoys: Sequence[Floats], barred: Floats) -> Spots:
-    middles = [_ticks(waves.mean(axis=1)) for waves in (right, *decoys)]
-    return Spots(middles[0], middles[1:], _barring(barred))
+def _spots(right: Floats, barred: Floats, decoys: Floats | None = None) -> Spots:
+    on_decoys = [] if decoys is None else _ticks(decoys.mean(axis=1))
+    return Spots(_ticks(right.mean(axis=1)), _barring(barred), on_decoys)
 
 
 def _barring(waves: Floats) -> list[Interval]:
