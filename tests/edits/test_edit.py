@@ -164,3 +164,10 @@ def test_a_damaged_record_is_refused(person):
 def test_a_bad_request_is_refused(person, quantity, value, territory, message):
     with pytest.raises(EcgevalError, match=message):
         edit(person.ecg, quantity, value, territory=territory)
+
+
+def test_a_padded_record_is_not_edited():
+    ecg = ecgeval.simulate_ecg().ecg
+    padded = ecgeval.Ecg(np.pad(ecg.signal, ((0, 0), (0, 1500))), ecg.rate)
+    with pytest.raises(ecgeval.EcgevalError, match="missing samples"):
+        ecgeval.edit(padded, "rate", 60)

@@ -13,7 +13,7 @@ from ecgeval.edits.source import Floats, Source
 from ecgeval.support.errors import EcgevalError, unknown_name
 
 #: Raise it whenever a change to this package could give another signal or another verdict.
-REVISION = 1
+REVISION = 2
 
 
 @dataclass(frozen=True)

@@ -32,3 +32,11 @@ def test_answers_that_run_the_wrong_way_have_negative_sharpness():
     curve = fit(SCALES["rate"], [1, 1, 1, 0, 0, 0])
     assert np.isnan(curve.threshold[0])
     assert curve.sharpness[0] < -0.95
+
+
+@pytest.mark.parametrize("yes", [0, 1])
+def test_a_fixed_answer_on_half_of_the_ladder_has_no_threshold_and_no_sharpness(yes):
+    asked = np.array([0, 0, 0, 1, 1, 1] if yes else [1, 1, 1, 0, 0, 0])
+    curve = Curves.fit(SCALES["pr"], 10.0 * np.array([[*(yes * asked), *asked]]))
+    assert np.isnan(curve.threshold[0])
+    assert curve.sharpness[0] == pytest.approx(0, abs=0.01)

@@ -102,6 +102,18 @@ def test_the_fitted_threshold_is_the_models_own(data, tmp_path):
     assert threshold.value == pytest.approx(62.5, abs=1)
     assert (threshold.low, threshold.high) == (60, 65)
     assert scores.get("pair_accuracy", edit="rate", rung=1).value == 0
+    compared = {score.metric for score in ecgeval.compare(tmp_path, tmp_path).scores}
+    assert compared == {"pair_accuracy", "sham_stability", "nuisance_stability"}
+
+
+def test_other_signals_under_the_same_ids_are_not_paired(rules_run, tmp_path):
+    ecgeval.write_wfdb(ecgeval.simulate_ecg(seed=1).ecg, tmp_path / "patient0")
+    out = tmp_path / "run"
+    scores = run(tmp_path / "patient0.hea", Constant(), out, edits=["rate"], trained_on=["FOL-DER"])
+    assert "trained on the test's data" in scores.notes[-1]
+    assert "PR interval: threshold" not in (out / "report.html").read_text()
+    with pytest.raises(EcgevalError, match="no scored item in common"):
+        ecgeval.compare(rules_run.path, out)
 
 
 def test_an_unparsed_reply_is_wrong_and_unstable(data, tmp_path):
@@ -194,7 +206,11 @@ def test_a_read_out_never_saw_the_patient_whom_it_reads(cohort, tmp_path):
             seeds = [ecg.signal[0, :8].view(np.uint32) for ecg in ecgs]
             return np.array([np.random.default_rng(seed).normal(size=200) for seed in seeds])
 
-    scores = run(cohort, Fingerprints(), tmp_path, edits=["axis"], limit=1)
+    # Every signal is there twice, under two patients' names.
+    copies = shutil.copytree(cohort.parent, tmp_path / "copies")
+    both = [*cohort.parent.rglob("*.hea"), *copies.rglob("*.hea")]
+    pd.DataFrame({"path": both}).to_csv(tmp_path / "twice.csv", index=False)
+    scores = run(tmp_path / "twice.csv", Fingerprints(), tmp_path / "run", edits=["axis"], limit=2)
     assert max(score.value for score in scores.scores if score.metric == "read_out_r2") < 0.3
 
 

@@ -16,7 +16,7 @@ from ecgeval.edits.quantities import EDITABLE
 from ecgeval.encoders.bulk import embed_records, require_unchanged
 from ecgeval.encoders.protocol import EncoderBackend
 from ecgeval.parallel import Workers
-from ecgeval.probes.folds import assign_folds
+from ecgeval.probes.folds import assign_folds, linked_groups
 from ecgeval.probes.protocol import Floats
 from ecgeval.probes.ridge import fit_read_out
 from ecgeval.results.run_folder import RunFolder
@@ -74,7 +74,8 @@ def outcomes(
     known = [plan for plan in plans if unedited_id(plan.record) in vectors]
     embedded = [item for item in items if item.signal_id in vectors]
     signals = [unedited_id(plan.record) for plan in known] + [item.signal_id for item in embedded]
-    patients = [plan.patient for plan in known] + [item.patient for item in embedded]
+    person = _people(plans)
+    patients = [person[plan.record] for plan in known] + [person[item.record] for item in embedded]
     readings = _read_outs(known, [vectors[id] for id in signals], patients, settings)
 
     found: dict[str, dict[str, Any]] = {
@@ -102,6 +103,17 @@ def outcomes(
         if np.isfinite(value)
     ]
     return found, pd.DataFrame(fitted, columns=_FITTED_COLUMNS)
+
+
+def _people(plans: Sequence[Plan]) -> dict[str, str]:
+    """Each record's patient, where patients who share a signal count as one."""
+    read = [plan for plan in plans if plan.sha256]
+    groups = linked_groups((plan.patient for plan in read), (plan.sha256 for plan in read))
+    first: dict[int, str] = {}
+    return {
+        plan.record: first.setdefault(group, plan.patient)
+        for plan, group in zip(read, groups.tolist(), strict=True)
+    }
 
 
 def _targets(plans: Sequence[Plan], quantity: str) -> Floats:

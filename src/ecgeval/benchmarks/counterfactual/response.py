@@ -27,6 +27,11 @@ class Curves:
     def fit(cls, scale: Scale, counts: Floats) -> Self:
         """`counts` holds the yeses at each of `scale.rungs`, and then the answers at each."""
         yes, asked = np.hsplit(counts / counts.sum(axis=1, keepdims=True).clip(min=1), 2)
+        has_one_rung = (asked > 0).sum(axis=1) < 2
+        # The penalty would lend a slope to a fixed answer that was given at only some rungs.
+        is_fixed = ~yes.any(axis=1) | (yes == asked).all(axis=1)
+        for part in (yes, asked):
+            part[is_fixed] = part[is_fixed].mean(axis=1, keepdims=True)
         steps = _steps(scale, [scale.target(rung) for rung in scale.rungs])
         design = np.column_stack([np.ones_like(steps), steps])
         weights = np.zeros((len(counts), 2))
@@ -36,7 +41,7 @@ class Curves:
             curvature = np.einsum("dr,ri,rj->dij", asked * share * (1 - share), design, design)
             step = np.linalg.solve(curvature + _PENALTY * np.eye(2), gradient[..., None])
             weights += step[..., 0].clip(-2, 2)
-        weights[(asked > 0).sum(axis=1) < 2] = np.nan
+        weights[has_one_rung] = np.nan
         return cls(scale, weights[:, 0], weights[:, 1])
 
     def share_of_yes(self, values: ArrayLike) -> Floats:

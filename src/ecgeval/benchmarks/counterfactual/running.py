@@ -20,6 +20,7 @@ from ecgeval.edits.quantities import REVISION
 from ecgeval.encoders.protocol import EncoderBackend
 from ecgeval.exam.asking import model_settings
 from ecgeval.parallel import Workers
+from ecgeval.plugins.objects import seen_among
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError
@@ -74,13 +75,12 @@ class Experiment:
         )
 
     def info(self) -> Info:
-        seen = set(map(str.casefold, self.model.trained_on))
-        names = dict.fromkeys([*self.dataset.origins, self.dataset.name])
+        names = [*self.dataset.origins, self.dataset.name]
         return Info(
             dataset=self.dataset.name,
             records_in_dataset=len(self.dataset),
             missing=list(self.dataset.failures),
-            seen_in_training=[name for name in names if name.casefold() in seen],
+            seen_in_training=seen_among(self.model.trained_on, names),
         )
 
 

@@ -17,6 +17,7 @@ from ecgeval.support.errors import Failure
 from ecgeval.support.text import counted
 
 _FEW_PATIENTS = 30
+_OF_THE_FIT = ("threshold", "sharpness")
 _COUNTED = {
     "failed": "Incomplete: the scores leave out what failed: {:,}.",
     "unparsed": "Unparsed replies count as wrong and as unstable: {:,}.",
@@ -26,8 +27,19 @@ _COUNTED = {
 
 def measures(run: RunFolder) -> list[Measure]:
     """The measures behind a run's scores, for pairing with another run's."""
+    # Two runs may give one id to two ECGs, so here a record is named with its signal.
+    names = {id: f"{id}@{plan.sha256}" for id, plan in store.read_plans(run).items()}
     items, fitted = store.read_items(run), store.read_fitted(run)
-    return metrics.all_measures(items, fitted, store.read_settings(run))
+    for table in (items, fitted):
+        if table is not None:
+            table["record"] = table["record"].map(names)
+    settings = store.read_settings(run)
+    # Where no answer breaks the pattern, a paired interval of the fit would have no width.
+    return [
+        each
+        for each in metrics.all_measures(items, fitted, settings)
+        if each.metric not in _OF_THE_FIT or _overlap(*_noes_and_yeses(items, str(each.by["edit"])))
+    ]
 
 
 def score(run: RunFolder) -> Scores:
@@ -89,7 +101,7 @@ def _scores(table: pd.DataFrame, fitted: pd.DataFrame | None, settings: Settings
     found += [metrics.verified(table[table["edit"] == e], {"edit": e}) for e in settings.edits]
     return [
         _with_honest_interval(each, table, settings.scale_of(str(each.by["edit"])))
-        if each.metric in ("threshold", "sharpness")
+        if each.metric in _OF_THE_FIT
         else each
         for each in scores_of(found)
     ]
@@ -97,20 +109,29 @@ def _scores(table: pd.DataFrame, fitted: pd.DataFrame | None, settings: Settings
 
 def _with_honest_interval(fitted: Score, table: pd.DataFrame, scale: Scale) -> Score:
     """Where no answer breaks the pattern, every resampling agrees, and that proves too much."""
-    rungs = table[(table["edit"] == scale.edit) & (table["role"] == "rung")].dropna(subset="answer")
-    said_yes = rungs["answer"].to_numpy(bool)
-    noes, yeses = (rungs["rung"].to_numpy(int)[chosen] for chosen in (~said_yes, said_yes))
-    unseen = wilson(0, rungs["patient"].nunique())[1]
-    if not (len(noes) and len(yeses)):
-        low, high = -unseen, unseen
-    elif noes.max() >= yeses.min():
+    noes, yeses = _noes_and_yeses(table, scale.edit)
+    if _overlap(noes, yeses):
         return fitted
+    unseen = wilson(0, len({*noes["patient"], *yeses["patient"]}))[1]
+    if noes.empty or yeses.empty:
+        low, high = -unseen, unseen
     elif fitted.metric == "threshold":
-        low, high = sorted([scale.target(noes.max()), scale.target(yeses.min())])
+        low, high = sorted([scale.target(noes["rung"].max()), scale.target(yeses["rung"].min())])
     else:
         low, high = 1 - 2 * unseen, 1
     bounds = {"low": min(low, fitted.value), "high": max(high, fitted.value)}
     return fitted.model_copy(update=bounds)
+
+
+def _noes_and_yeses(table: pd.DataFrame, edit: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    rungs = table[(table["edit"] == edit) & (table["role"] == "rung")].dropna(subset="answer")
+    said_yes = rungs["answer"].to_numpy(bool)
+    return rungs[~said_yes], rungs[said_yes]
+
+
+def _overlap(noes: pd.DataFrame, yeses: pd.DataFrame) -> bool:
+    """Whether some no lies as high on the ladder as some yes."""
+    return not (noes.empty or yeses.empty) and bool(noes["rung"].max() >= yeses["rung"].min())
 
 
 def _counts(table: pd.DataFrame, plans: Sequence[Plan], info: Info, failed: int) -> dict[str, int]:

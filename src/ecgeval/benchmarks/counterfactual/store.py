@@ -15,7 +15,7 @@ from ecgeval.ecg.value import Ecg
 from ecgeval.ecg.writing import write_wfdb
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, Failure
-from ecgeval.support.tables import write_table
+from ecgeval.support.tables import read_table, write_table
 
 BENCHMARK = "counterfactual"
 PLANS, REPLIES, VECTORS = "edits", "replies", "embeddings"
@@ -200,12 +200,13 @@ def write_tables(run: RunFolder, items: pd.DataFrame, fitted: pd.DataFrame | Non
 
 
 def read_items(run: RunFolder) -> pd.DataFrame:
-    return _read_table(run, "items.parquet")
+    return read_table(run.path / "items.parquet")
 
 
 def read_fitted(run: RunFolder) -> pd.DataFrame | None:
     """For an encoder: `record`, `patient`, `quantity`, `value` and `read_out`, all unedited."""
-    return _read_table(run, "read_outs.parquet") if read_settings(run).kind == "encoder" else None
+    is_encoder = read_settings(run).kind == "encoder"
+    return read_table(run.path / "read_outs.parquet") if is_encoder else None
 
 
 def write_example(run: RunFolder, number: int, before: Ecg, after: Ecg) -> None:
@@ -219,17 +220,6 @@ def read_examples(run: RunFolder) -> Iterator[Example]:
             read(run.path / EXAMPLES / f"{number}-{when}.hea") for when in ("before", "after")
         )
         yield Example(item, f"{item.rpartition('/')[0]}/original", before, after)
-
-
-def _read_table(run: RunFolder, name: str) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(run.path / name)
-    except (OSError, ValueError) as error:
-        raise EcgevalError(
-            "is missing or damaged",
-            source=run.path / name,
-            cure="Run `ecgeval counterfactual score` on its folder to write it again.",
-        ) from error
 
 
 def _foreign_line(run: RunFolder, journal: str) -> EcgevalError:

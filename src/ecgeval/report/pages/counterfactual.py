@@ -1,6 +1,7 @@
 """Counterfactual edits: how the answer follows the edited quantity."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,9 +43,11 @@ def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
     """Runs are ranked together only if they were shown the same edits."""
     exams: dict[tuple[object, ...], list[ReportedRun]] = {}
     for run in runs:
-        edited = sorted(
-            plan.record for plan in store.read_plans(run.folder).values() if plan.edited
-        )
+        edited = [
+            (plan.sha256, *(ladder.quantity for ladder in plan.ladders))
+            for plan in store.read_plans(run.folder).values()
+            if plan.edited
+        ]
         key = (store.read_info(run.folder).dataset, *edited, *store.read_settings(run.folder).edits)
         exams.setdefault(key, []).append(run)
     for (dataset, *_), own in exams.items():
@@ -76,7 +79,8 @@ def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
         ),
     ):
         own = [run for run in runs if store.read_settings(run.folder).kind == kind]
-        scales = {s.edit: s for run in own for s in store.read_settings(run.folder).scales.values()}
+        settings = [store.read_settings(run.folder) for run in own]
+        scales = {edit: each.scale_of(edit) for each in settings for edit in each.edits}
         if scales:
             yield Heading(title)
             yield Text(about)
@@ -206,7 +210,7 @@ def _exhibit(
     return Exhibit(example.item, [scale.label], signal=signal, facts=facts)
 
 
-def _outcome(row: "pd.Series[object]", scale: Scale) -> str:
+def _outcome(row: "pd.Series[Any]", scale: Scale) -> str:
     truth = f"{row['value']:.3g} {scale.unit}, so the answer is {'yes' if row['truth'] else 'no'}."
     if pd.notna(row["read_out"]):
         return f"{truth} The read-out says {row['read_out']:.3g} {scale.unit}."
