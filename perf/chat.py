@@ -12,7 +12,7 @@ from ecgeval.exam.items import Item
 from ecgeval.exam.transcript import Transcript
 from ecgeval.exam.views import View
 from perf.harness import Figure, real_data, seconds
-from tests.chat.scripted_server import ScriptedServer
+from tests.chat.scripted_server import Call, ScriptedServer
 
 _IN_FLIGHT, _SERVER_SECONDS, _CASES = 32, 0.5, 150
 _MODEL = "hf/HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -27,7 +27,7 @@ def measure() -> list[Figure]:
 def call_rate() -> Figure:
     """A whole reasoning run, timed at the server from the first call to the last reply."""
 
-    def script(call):
+    def script(call: Call) -> str:
         call.body = None  # Thousands of pictures need not be kept.
         return "yes"
 

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from transformers import HubertConfig, HubertModel
 
 import ecgeval
+from ecgeval.encoders.published.backend import PublishedBackend
 from perf.harness import Figure, real_data, side_by_side
 
 _RECORDS = 16
@@ -37,6 +38,7 @@ def measure() -> list[Figure]:
     ):
         stock.save_pretrained(folder)
         encoder = ecgeval.get_encoder(f"hubert-ecg-small:{folder}", device="cpu")
+        assert isinstance(encoder, PublishedBackend)
         windows = np.concatenate([encoder.windows(record.read()) for record in dataset])
         batch, out = torch.from_numpy(windows[:, 0]), Path(folder, "e.parquet")
         np.testing.assert_allclose(

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -18,7 +19,7 @@ from xgboost import XGBClassifier
 from ecgeval.probes.folds import assign_folds
 from ecgeval.probes.grids import PROBES, QUICK
 from ecgeval.probes.nested import cross_validate, inner_splits
-from ecgeval.probes.protocol import Examples
+from ecgeval.probes.protocol import Examples, Flags, Ints
 from perf.harness import Figure
 
 ROWS, WIDTH, FOLDS, SEED = 1000, 768, 5, 0
@@ -35,7 +36,8 @@ def measure() -> list[Figure]:
     examples = embedding_like()
     groups = np.arange(ROWS)
     folds = assign_folds(groups, FOLDS, SEED, examples.truth)
-    seconds, f1 = {}, {}
+    seconds: dict[tuple[str, object], float] = {}
+    f1: dict[tuple[str, object], float] = {}
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         for probe in PROBES:
@@ -71,14 +73,14 @@ def embedding_like() -> Examples:
     return Examples(vectors.astype(np.float32), truth)
 
 
-def ours(probe, examples, groups, folds):
+def ours(probe: str, examples: Examples, groups: Ints, folds: Ints) -> Flags:
     called = np.zeros(ROWS, dtype=bool)
     for held_out, tuned in cross_validate(probe, QUICK[probe], examples, groups, folds, SEED):
         called[held_out] = tuned.probability(examples.vectors[held_out]) > 0.5
     return called
 
 
-def plain(probe, examples, groups, folds):
+def plain(probe: str, examples: Examples, groups: Ints, folds: Ints) -> Flags:
     """The same grid on the same inner and outer folds, with a fit for every setting."""
     grid = QUICK[probe]
     settings = [{name: [value] for name, value in setting.items()} for setting in grid.settings()]
@@ -94,7 +96,7 @@ def plain(probe, examples, groups, folds):
     return called
 
 
-def _each(readings, form):
+def _each(readings: Mapping[tuple[str, object], float], form: str) -> str:
     return ", ".join(
         f"{probe} {readings[probe, ours]:{form}} against {readings[probe, plain]:{form}}"
         for probe in PROBES

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import wfdb
@@ -33,7 +34,7 @@ def measure() -> list[Figure]:
 def _reading(name: str, folder: Path) -> Figure:
     stems = [str(header.with_suffix("")) for header in sorted(folder.rglob("*.hea"))[:_RECORDS]]
 
-    def read_all(read) -> None:
+    def read_all(read: Callable[[str], object]) -> None:
         for stem in stems:
             read(stem)
 

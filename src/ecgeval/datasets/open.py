@@ -67,9 +67,14 @@ def _open(data: StrPath | Sequence[StrPath], rate: float | None, unit: str | Non
         log.warning("%s", note)
     listed = listing.listed - (len(listing.rows) - len(rows))
     named = paths[0] if len(paths) == 1 else Path(os.path.commonpath(paths))
-    return Dataset(
-        named.stem if named.is_file() else named.name, replace(listing, rows=rows, listed=listed)
-    )
+    return Dataset(_name_of(named), replace(listing, rows=rows, listed=listed))
+
+
+def _name_of(path: Path) -> str:
+    """A file that is just called `manifest` goes by its folder."""
+    if not path.is_file():
+        return path.name
+    return (path.parent.name or path.stem) if path.stem.lower() == "manifest" else path.stem
 
 
 def _listings(paths: Sequence[Path]) -> Iterator[Listing]:

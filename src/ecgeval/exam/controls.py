@@ -64,6 +64,21 @@ def control_scores(
     return scores
 
 
+def unparsed_key(control: str) -> str:
+    """The count of a control's unparsed replies."""
+    return f"unparsed_{control}"
+
+
+def notes_on_declining(counts: Mapping[str, int]) -> list[str]:
+    """A warning for each control under which more replies were unparsed than without it."""
+    return [
+        f"Unparsed replies under the {control} control: {unparsed:,}. A model that declines to "
+        "answer there gains over it without reading the ECG."
+        for control in CONTROLS
+        if (unparsed := counts.get(unparsed_key(control), 0)) > counts["unparsed"]
+    ]
+
+
 def verdict_on_use(gains: Sequence[Score], what: str) -> str:
     """In plain words, whether the gains in `what` over each control show that the ECG was used."""
     if not gains:

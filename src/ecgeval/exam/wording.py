@@ -15,7 +15,7 @@ from ecgeval.support.text import read_text
 _LABEL = "Question: "
 _PLACEHOLDER = re.compile(r"\{(question|options)\}")
 _OPTION_LINE = re.compile(r"^(?:-|(?P<letter>[A-Z])\.) (?P<option>.+)$", re.MULTILINE)
-_SEVERAL = re.compile(r"select all|one or more|all that apply", re.IGNORECASE)
+_SEVERAL = re.compile(r"select all|all that apply", re.IGNORECASE)
 
 
 class Prompts(BaseModel):
@@ -105,6 +105,7 @@ def question_in(turn: str) -> Question:
     return Question(
         text=text.strip().removeprefix(_LABEL),
         options=tuple(match["option"].strip() for match in listed),
-        multiple=bool(_SEVERAL.search(turn)),
+        # In the question itself, "one or more" counts leads and not answers.
+        multiple=bool(_SEVERAL.search(turn)) or "one or more" in turn[len(text) :].lower(),
         lettered=bool(listed and listed[0]["letter"]),
     )

@@ -1,8 +1,8 @@
 """Figures that the three papers report. None of them was measured by ecgeval."""
 
-#: By source and model: IDA, Completion, Depth and GT-RDA. Only these cells could be sourced.
 REASONING_METRICS = ("ida", "completion", "depth", "gt_rda")
-REASONING = {
+#: By source and model. Only these cells could be sourced.
+REASONING: dict[str, dict[str, tuple[float | None, ...]]] = {
     "ptbxl": {
         "Gemini-3-Flash": (None, 0.0626, 2.09, None),
         "ECG-R1-RL": (0.8541, None, None, 0.2270),

@@ -34,7 +34,7 @@ def write_page(
     runs = open_runs(paths)
     for run in runs:
         checked_name("benchmark", run.scores.benchmark, BENCHMARKS)
-    media, leaders, sections = Media(runs, with_ecgs), list[Block](), []
+    media, leaders, sections = Media(runs, with_ecgs), list[Block](), list[Section]()
     # Backwards, so that the room which signals do not use goes to the pictures.
     for benchmark in reversed(BENCHMARKS):
         if own := [run for run in runs if run.scores.benchmark == benchmark]:

@@ -321,3 +321,16 @@ def test_guessing_understands_every_closed_subset(tmp_path, cli):
     # This file puts the binary question to all of CODE-15%'s items.
     closed = items[~items["subset"].isin(["arena", "code15-test"])]
     assert closed["choice"].notna().all()
+
+
+def test_a_model_that_only_declines_when_blind_is_flagged(tmp_path):
+    class Decliner:
+        takes, fingerprint = "picture", "1"
+
+        def reply(self, conversation):
+            return "A" if conversation.picture else "I see no picture."
+
+    file = write_parquet(tmp_path, CSN, 4)
+    scores = ecgeval.run_images(file, model=Decliner(), out=tmp_path / "run", controls=["blind"])
+    assert (scores.counts["unparsed"], scores.counts["unparsed_blind"]) == (0, 4)
+    assert any("declines" in note for note in scores.notes)

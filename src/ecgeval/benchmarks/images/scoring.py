@@ -12,7 +12,7 @@ from ecgeval.benchmarks.images.official import GUESS_ORDER, GUESS_SEED
 from ecgeval.benchmarks.images.store import BENCHMARK, Run
 from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.chat.protocol import ChatBackend
-from ecgeval.exam.controls import Control, control_scores
+from ecgeval.exam.controls import Control, control_scores, unparsed_key
 from ecgeval.exam.judge import Judge
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.run_folder import RunFolder
@@ -35,7 +35,7 @@ def score(run: Run, judge: ChatBackend | None = None) -> Result:
     for control in run.transcripts:
         marked[control], failed = mark_run(run, control, judge)
         failures += [Failure(f"{f.id} ({control})", f.cause) if control else f for f in failed]
-    counts = _counts(run, marked[None], len(failures))
+    counts = _counts(run, marked, len(failures))
     scores, remarks = [], notes.on_run(run, counts)
     for subset in in_order(run.info.subsets):
         of_subset = {control: _of(subset, items) for control, items in marked.items()}
@@ -123,19 +123,24 @@ def _subset_scores(
     return scores_of(real) + scores_of(theirs) + control_scores(real, under_control)
 
 
-def _counts(run: Run, marked: Sequence[Marked], failed: int) -> dict[str, int]:
-    latest = [each for each in marked if not each.asked.is_superseded]
-    marks = [mark for each in latest if (mark := each.mark(run.info.parser))]
+def _counts(run: Run, marked: dict[Control | None, list[Marked]], failed: int) -> dict[str, int]:
+    def unparsed(items: Sequence[Marked]) -> int:
+        return sum(mark.is_unparsed for each in items if (mark := each.mark(run.info.parser)))
+
+    latest = [each for each in marked[None] if not each.asked.is_superseded]
     counts = {
         "items": len(latest),
         "missing": len(run.info.missing),
         "failed": failed,
-        "unparsed": sum(mark.is_unparsed for mark in marks),
+        "unparsed": unparsed(latest),
     }
     extra = Counter(
         duplicate=len(run.info.duplicate),
         unknown=len(run.info.unknown),
         judged=sum(each.verdict is not None for each in latest),
+    )
+    extra.update(
+        {unparsed_key(control): unparsed(marked[control]) for control in run.info.controls}
     )
     if not run.info.is_imported:
         for transcript in run.transcripts.values():

@@ -83,9 +83,9 @@ def _case_counts(marked: Marked) -> Floats:
 
 
 def _chance_counts(marked: Marked) -> Floats:
-    """What a guesser expects, who picks one option at random, or each lead with even odds."""
+    """What a guesser expects, who picks one option at random, or any set of leads but none."""
     right = tuple(
-        0.5 ** len(step.asked.options) if step.is_multiple else 1 / len(step.asked.options)
+        1 / (2 ** len(step.asked.options) - 1 if step.is_multiple else len(step.asked.options))
         for step in marked.case.steps
     )
     return _counts(_places(marked), right, right)

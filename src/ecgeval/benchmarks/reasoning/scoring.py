@@ -9,7 +9,14 @@ from ecgeval.benchmarks.reasoning.marking import JUDGED, Answered, Marked, mark_
 from ecgeval.benchmarks.reasoning.metrics import Tally
 from ecgeval.benchmarks.reasoning.store import BENCHMARK, Run
 from ecgeval.chat.protocol import ChatBackend
-from ecgeval.exam.controls import GAIN_SUFFIX, Control, control_scores, verdict_on_use
+from ecgeval.exam.controls import (
+    GAIN_SUFFIX,
+    Control,
+    control_scores,
+    notes_on_declining,
+    unparsed_key,
+    verdict_on_use,
+)
 from ecgeval.exam.judge import Judge
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.run_folder import RunFolder
@@ -95,7 +102,7 @@ def _counts(run: Run, marked: dict[Control | None, list[Marked]], failed: int) -
     extra = {"judged": sum(mark.rule == JUDGED for mark in marks), "at_100_hz": run.low_rate_count}
     for control in run.info.controls:
         unparsed = (mark.is_unparsed for each in marked[control] for mark in each.marks)
-        extra[f"unparsed_{control}"] = sum(unparsed)
+        extra[unparsed_key(control)] = sum(unparsed)
     if run.info.prompts is not None:
         for transcript in run.transcripts.values():
             for name, count in transcript.usage().items():
@@ -113,12 +120,7 @@ def _notes(run: Run, counts: dict[str, int], scores: list[Score]) -> list[str]:
         notes.append(
             f"Unparsed replies count as wrong: {counts['unparsed']:,}. A --judge can settle them."
         )
-    for control in run.info.controls:
-        if (unparsed := counts.get(f"unparsed_{control}", 0)) > counts["unparsed"]:
-            notes.append(
-                f"Unparsed replies under the {control} control count as wrong: {unparsed:,}. A "
-                "model that declines to answer there gains over it without reading the ECG."
-            )
+    notes += notes_on_declining(counts)
     if counts.get("cut_off"):
         notes.append(
             f"Replies cut off at the token limit are read as they stand: {counts['cut_off']:,}."

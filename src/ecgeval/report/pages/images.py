@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ecgeval.benchmarks.images import store
-from ecgeval.benchmarks.images.scoring import in_order
-from ecgeval.benchmarks.images.subsets import Subset
+from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.exam.controls import GAIN_SUFFIX
 from ecgeval.report import charts, quoted
 from ecgeval.report.blocks import (
@@ -91,7 +90,7 @@ def _ranking(title: str, subsets: Sequence[Subset], runs: Sequence[ReportedRun])
     ]
 
     def scores(run: ReportedRun, **by: str) -> list[Score | None]:
-        return [next(iter(_select(run, *column, **by)), None) for column in columns]
+        return [next(iter(_select(run, s, metric, "", **by)), None) for s, metric in columns]
 
     rows, results = [], []
     for run in (run for run in runs if any(scores(run))):
