@@ -1,6 +1,7 @@
 """How `analyze`, `render` and `embed` grow with the records, and shrink with a second process.
 
-`ECGEVAL_PERF_RECORDS=400 python -m perf scale` is a quick trial, in which start-up dominates.
+`ECGEVAL_PERF_RECORDS=400 python -m perf scale` is a quick trial. Start-up dominates it, so its
+figures say nothing of the targets.
 """
 
 import itertools
@@ -121,11 +122,12 @@ def _cost(command: _Command, data: Path, jobs: int) -> _Cost:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_SECONDS_BETWEEN_SAMPLES)
         seconds = time.perf_counter() - start
-        if process.returncode:
-            log.seek(0)
-            sys.exit(
-                f"ecgeval {command.name} ended with status {process.returncode}:\n{log.read()}"
-            )
+        log.seek(0)
+        printed = log.read()
+    # A strip may be too poor to use. Up to 20 such are each named, and do not move the figures.
+    lost_a_few = process.returncode == 1 and " failed: " in printed and "failed too" not in printed
+    if process.returncode and not lost_a_few:
+        sys.exit(f"ecgeval {command.name} ended with status {process.returncode}:\n{printed}")
     return _Cost(seconds, peak / 1e6)
 
 

@@ -108,7 +108,6 @@ def test_a_key_in_an_address_is_hidden(response, inputs, tmp_path):
     assert server.calls
 
 
-@pytest.mark.xfail(strict=True, reason="--debug prints a user's exception unfiltered")
 def test_a_traceback_holds_no_key(inputs, tmp_path):
     model = ("--model", "python/tests.faults.models:unloadable", "--debug")
     command = (*words("reasoning run", inputs, tmp_path), *model)
