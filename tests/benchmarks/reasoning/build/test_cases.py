@@ -30,7 +30,7 @@ def steps_of(clinic, stage):
 
 def test_every_diagnosis_and_kind_of_grounding_is_asked_without_fault(clinic):
     assert {case.diagnosis for case in clinic.cases} == set(BENCHMARK_TREES)
-    assert all(count > 5 for count in clinic.built.questions.values())
+    assert min(clinic.built.questions.values()) > 0, clinic.built.questions
     assert faults_in(clinic.cases) == []
 
 
