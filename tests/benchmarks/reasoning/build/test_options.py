@@ -90,7 +90,7 @@ def test_a_named_lead_is_no_safe_guess():
     rng, named = random.Random(0), ("II", "III", "aVF")
     odds = {lead: 0.85 if lead in named else 0.25 for lead in STANDARD_LEADS}
     records = [{lead: rng.random() < odds[lead] for lead in odds} for _ in range(300)]
-    known = LeadOdds([(own, 1) for own in records])
+    known = LeadOdds([(own, 1) for own in records], cases=2000)
     draws = [(own, leads) for own in records if (leads := known.draw(own, named, rng))]
     by_name = [all(own[lead] == (lead in named) for lead in leads) for own, leads in draws]
     assert len(draws) > 200

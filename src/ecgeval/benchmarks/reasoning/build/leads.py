@@ -15,6 +15,8 @@ from ecgeval.ecg.leads import STANDARD_LEADS
 
 OPTIONS = 5
 _COMMONEST_ANSWER = 0.15
+# In an exam this small no answer can be shown to be rare, so any will do. The limit eases in.
+_SMALL_EXAM = 100
 # Its waves are upside down, and nobody reads these signs in it.
 _MIRRORED = "aVR"
 _CLEARLY_TALLER_MV = 0.2
@@ -57,7 +59,8 @@ def sure_leads(criterion: Criterion, step: NameLeads, analysis: Analysis) -> dic
 class LeadOdds:
     """How common each answer to each offer of leads is, among records with the same history."""
 
-    def __init__(self, weighted: Sequence[tuple[Mapping[str, bool], float]]) -> None:
+    def __init__(self, weighted: Sequence[tuple[Mapping[str, bool], float]], cases: int) -> None:
+        self._commonest = max(_COMMONEST_ANSWER, _SMALL_EXAM / cases)
         self._signs = np.array([_as_row(signs) for signs, _ in weighted])
         self._weights = np.array([weight for _, weight in weighted])
 
@@ -83,7 +86,7 @@ class LeadOdds:
             if any(signs[lead] for lead in offer if lead in named)
         ]
         shares = self.shares(signs, offers, named) if offers else np.ones(1)
-        weights = (shares <= _COMMONEST_ANSWER) / shares
+        weights = (shares <= self._commonest) / shares
         return rng.choices(offers, weights.tolist())[0] if weights.any() else None
 
 

@@ -27,6 +27,7 @@ _EVENNESS = 1.5
 class Odds:
     """By the path so far. Options that depended on the rest of it would give that away."""
 
+    cases: int = 0
     bins: dict[tuple[Diagnosis, str], Bins] = field(default_factory=dict)
     leads: dict[Diagnosis, LeadOdds] = field(default_factory=dict)
 
@@ -42,7 +43,10 @@ class Odds:
                     (each.evidence, count / len(pile) * rng.gammavariate(_EVENNESS, 1))
                     for each in pile
                 ]
-        odds, ends = cls(), {(pick.route.end.name, pick.route.end.chain) for pick in picks}
+        odds, ends = (
+            cls(len(picks)),
+            {(pick.route.end.name, pick.route.end.chain) for pick in picks},
+        )
         for so_far, sample in samples.items():
             odds._learn(so_far, sample, is_end=(so_far.name, so_far.chain) in ends)
         return odds
@@ -55,7 +59,9 @@ class Odds:
             return
         seen = [(Evidence.model_validate_json(text), weight) for text, weight in sample]
         if asks_leads:
-            self.leads[so_far] = LeadOdds([(each.leads[finding], weight) for each, weight in seen])
+            self.leads[so_far] = LeadOdds(
+                [(each.leads[finding], weight) for each, weight in seen], self.cases
+            )
         for name in quantities:
             read = [(each.readings[name], weight) for each, weight in seen if name in each.readings]
             if bins := Bins.fit(name, bounds_after(finding, answer, name), read):
