@@ -42,11 +42,11 @@ def measure() -> list[Figure]:
         windows = np.concatenate([encoder.windows(record.read()) for record in dataset])
         batch, out = torch.from_numpy(windows[:, 0]), Path(folder, "e.parquet")
         np.testing.assert_allclose(
-            encoder.tokens([windows[:1]])[0], stock(batch[:1]).last_hidden_state, atol=1e-4
+            encoder.tokens([windows[0]])[0], stock(batch[:1]).last_hidden_state[0], atol=1e-4
         )
         theirs, ours, cached = side_by_side(
             lambda: stock(batch),
-            lambda: encoder.tokens([windows]),
+            lambda: encoder.tokens(list(windows)),
             lambda: ecgeval.embed(dataset, encoder, out=out, jobs=1),
             rounds=3,
         )
