@@ -13,12 +13,13 @@ from PIL import Image, PdfParser
 import ecgeval
 from ecgeval import Ecg, EcgevalError
 from ecgeval.ecg.leads import STANDARD_LEADS
+from ecgeval.paper.arrange import arrange
 from ecgeval.paper.encoding import compact, encode_png, open_picture
 from ecgeval.paper.geometry import Geometry
 from ecgeval.paper.layouts import LAYOUTS
 from ecgeval.paper.marks import Mark
 from ecgeval.paper.pen import draw_text
-from ecgeval.paper.render import geometry_of
+from ecgeval.paper.pose import posed
 from ecgeval.paper.style import EFFECTS, Style
 from tests.paper.tracing import tones, trace, tracing_error
 
@@ -47,7 +48,7 @@ def test_tracing_the_picture_by_its_sidecar_recovers_every_lead(options):
     picture = ecgeval.render(ECG, names=False, **options)
     geometry = Geometry.from_json(json.loads(json.dumps(picture.sidecar()))["geometry"])
     pixels = decoded(picture.png())
-    assert geometry == geometry_of(ECG, picture.style)
+    assert geometry == picture.geometry
     assert pixels.shape == (geometry.height, geometry.width, 3)
     for panel in geometry.panels:
         assert tracing_error(ECG, pixels, geometry, panel) < 0.008, panel
@@ -177,7 +178,8 @@ def test_any_signal_can_be_drawn(signal, rate, layout):
 
 @given(st.integers(0, 10**6), st.floats(0, 3), st.sampled_from(["scan", "photo"]))
 def test_wear_never_pushes_the_grid_out_of_the_picture(seed, strength, wear):
-    geometry = geometry_of(ECG, Style(wear=wear, seed=seed, strength=strength))
+    style = Style(wear=wear, seed=seed, strength=strength)
+    geometry = posed(arrange(ECG, style), style.effects(), seed)
     left, top, right, bottom = geometry.grid
     corners = geometry.warp(np.array([(left, top), (right, top), (right, bottom), (left, bottom)]))
     assert (corners > -1e-6).all()

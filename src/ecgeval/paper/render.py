@@ -69,11 +69,6 @@ def draw(ecg: Ecg, style: Style) -> Picture:
     return Picture(pixels, geometry, style, ecg.id, warnings, lossy)
 
 
-def geometry_of(ecg: Ecg, style: Style) -> Geometry:
-    """The geometry that `draw` would give, without the drawing."""
-    return posed(arrange(ecg, style), style.effects(), seed_for(style.seed, "wear", ecg.id))
-
-
 def left_out(ecg: Ecg, flat: Geometry, style: Style) -> dict[str, str]:
     """In words, the `time`, `leads`, `tips` of waves and `other leads` that are not shown."""
     _, top, _, bottom = ink_limits(flat, style)
