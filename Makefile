@@ -8,7 +8,7 @@ demo: .venv/core
 	$(BIN)/ecgeval demo
 
 test: lint
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/everything
 	$(BIN)/ruff check

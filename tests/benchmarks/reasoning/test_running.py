@@ -214,11 +214,18 @@ def test_a_killed_run_repeats_only_the_calls_in_flight(exam, cli, out, tmp_path,
 
     with ScriptedServer(script) as server:
         command = served(exam, server, out, "--concurrency", 4)
-        with subprocess.Popen([sys.executable, "-m", "ecgeval", *map(str, command)]) as process:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "ecgeval", *map(str, command)],
+            # A shell's background job ignores Ctrl-C, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        try:
             assert stuck.wait(120)
             assert "in use by another" in cli(*command).err
             process.send_signal(how)
             assert process.wait(60) == (130 if how == signal.SIGINT else -how)
+        finally:
+            process.kill()
         with (out / "replies.jsonl").open("a") as file:
             file.write('{"item": "clinic/5", "st')
         resumed = cli(*command)
