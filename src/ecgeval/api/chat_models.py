@@ -10,13 +10,12 @@ from ecgeval.baselines.random import RandomModel
 from ecgeval.chat.options import Options, read_options
 from ecgeval.chat.protocol import ChatBackend, ChatModel, Takes
 from ecgeval.chat.published import PUBLISHED, PublishedModel
-from ecgeval.chat.server.address import GEMINI_URL, JUDGE_KEY, OPENAI_URL, Address
-from ecgeval.chat.server.backend import ServerBackend
 from ecgeval.chat.user_object import ObjectBackend
 from ecgeval.chat.user_program import ProgramBackend
 from ecgeval.plugins.objects import dataset_names, load_object, object_name, ready_object
 from ecgeval.support.errors import EcgevalError, unknown_name
 
+_JUDGE_KEY = "ECGEVAL_JUDGE_API_KEY"
 _BASELINES = ("baseline/random", "baseline/rules")
 _FORMS = ("openai/NAME", "hf/ID_OR_FOLDER", "python/MODULE:NAME", "exec/COMMAND")
 _OF_A_MODELS_SERVER = re.compile(r".*API_?KEY|OPENAI_BASE_URL", re.IGNORECASE)
@@ -60,10 +59,7 @@ def get_judge(judge: str | ChatModel | ChatBackend, *, base_url: str | None = No
     Its server is `base_url` or its maker's, and its key is `ECGEVAL_JUDGE_API_KEY`. It never gets
     the address or the key of the tested model, such as `OPENAI_BASE_URL` and `OPENAI_API_KEY`.
     """
-    backend = _backend(judge, _Wishes(base_url, is_judge=True))
-    if isinstance(backend, ServerBackend):
-        backend.address.headers()  # A missing key should show before the tested model is paid for.
-    return backend
+    return _backend(judge, _Wishes(base_url, is_judge=True))
 
 
 class _RandomOptions(Options):
@@ -87,8 +83,8 @@ class _Wishes:
     def withheld(self) -> set[str]:
         """The environment variables that are the other party's: the judge's, or the model's."""
         if not self.is_judge:
-            return {JUDGE_KEY}
-        return set(filter(_OF_A_MODELS_SERVER.fullmatch, os.environ)) - {JUDGE_KEY}
+            return {_JUDGE_KEY}
+        return set(filter(_OF_A_MODELS_SERVER.fullmatch, os.environ)) - {_JUDGE_KEY}
 
     def refuse(self, model: str, *settings: str, cure: str = "Leave it out.") -> None:
         flags = {"base_url": self.url_flag, "options": "--option"}
@@ -154,13 +150,18 @@ def _published(model: PublishedModel, wishes: _Wishes) -> ChatBackend:
 
 
 def _server(name: str, served: str, wishes: _Wishes, *, is_gemini: bool = False) -> ChatBackend:
+    from ecgeval.chat.server.address import GEMINI_URL, OPENAI_URL, Address
+    from ecgeval.chat.server.backend import ServerBackend
+
     wishes.refuse(name, "device")
     url, key_name = (GEMINI_URL, "GEMINI_API_KEY") if is_gemini else (OPENAI_URL, "OPENAI_API_KEY")
     if wishes.is_judge:
-        key_name = JUDGE_KEY
+        key_name = _JUDGE_KEY
     elif not is_gemini:
         url = os.environ.get("OPENAI_BASE_URL") or url
     address = Address(wishes.base_url or url, key_name, wishes.url_flag)
+    if wishes.is_judge:
+        address.headers()  # A missing key should show before the tested model is paid for.
     return ServerBackend(name, served, address, wishes.options, wishes.concurrency)
 
 

@@ -1,7 +1,6 @@
 """The `ecgeval` command: it gathers the groups, and turns errors into messages and statuses."""
 
 import errno
-import gc
 import logging
 import os
 import sys
@@ -76,8 +75,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if arguments is None:
         arguments = sys.argv[1:]
-        # Imports and case files make millions of lasting objects, costly to keep rescanning.
-        gc.set_threshold(1_000_000)
     with _messages_on_stderr():
         try:
             # --debug is taken out by hand so that it may stand anywhere in the command.

@@ -1,5 +1,8 @@
 """`ecgeval reasoning run` and `score`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -123,16 +126,30 @@ def score(
     as_json: shared.Json = False,
 ) -> None:
     """Score replies that exist already."""
-    scores = ecgeval.score_reasoning(
-        sources,
-        parser=parser,
-        judge=judge,
-        judge_base_url=judge_base_url,
-        judge_all=judge_all,
-        out=out,
-        csv=csv,
-    )
+    with nullcontext() if judge else _collector_paused():
+        scores = ecgeval.score_reasoning(
+            sources,
+            parser=parser,
+            judge=judge,
+            judge_base_url=judge_base_url,
+            judge_all=judge_all,
+            out=out,
+            csv=csv,
+        )
     _show(scores, as_json)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Cases are a million lasting objects, and searching them for cycles doubles the time.
+
+    For short work only: whatever calls a model leaves cycles that must be collected.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _show(scores: "ecgeval.Scores", as_json: bool) -> None:

@@ -4,7 +4,7 @@ import logging
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,13 +34,11 @@ def ask_all(
     """Make every call that `transcript` has no reply to. A failed call is noted there."""
     unasked = [(item, _unasked_steps(item, transcript)) for item in items]
     # Items that failed before go last, so that they cannot hold the others up for ever.
-    work = sorted(
-        (_Work(item, steps) for item, steps in unasked if steps),
-        key=lambda work: work.item.id in transcript.errors,
-    )
-    if work:
-        with progress(label, sum(len(each.unasked) for each in work)) as advance:
-            _Examiner(model, transcript, advance).run(work)
+    unasked.sort(key=lambda pair: pair[0].id in transcript.errors)
+    waiting = deque(_Work(item, steps) for item, steps in unasked if steps)
+    if waiting:
+        with progress(label, sum(len(work.unasked) for work in waiting)) as advance:
+            _Examiner(model, transcript, advance).run(waiting)
 
 
 def check_unchanged(
@@ -100,8 +98,8 @@ class _Examiner:
         self._outstanding = 0
         self._failures_in_a_row = 0
 
-    def run(self, work: Iterable[_Work]) -> None:
-        waiting = deque(work)
+    def run(self, waiting: deque[_Work]) -> None:
+        """Empties `waiting`, so that nothing holds an item's picture once its calls are made."""
         threads = self._model.concurrency if self._model.concurrency > 1 else 0
         for _ in range(threads):
             # Daemons, so that Ctrl-C does not wait for a server that hangs.

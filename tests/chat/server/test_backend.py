@@ -1,7 +1,9 @@
+import gc
 import json
 import socket
 import threading
 import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from email.utils import formatdate
@@ -41,6 +43,26 @@ def test_the_picture_leads_the_first_user_turn_and_tokens_are_counted():
     assert [m["role"] for m in messages] == ["system", "user", "assistant", "user"]
     assert [part["type"] for part in messages[1]["content"]] == ["image_url", "text"]
     assert [m["content"] for m in messages[2:]] == ["R1", "Q2"]
+
+
+def test_a_finished_call_leaves_its_request_to_no_garbage_collection():
+    def forgetting(call):
+        call.body = None
+        return "yes"
+
+    megabyte = asking("Q" * 1_000_000)
+    with served(forgetting) as (_, model):
+        model.ask(megabyte)
+        gc.disable()
+        tracemalloc.start()
+        try:
+            for _ in range(30):
+                model.ask(megabyte)
+            held, _ = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+            gc.enable()
+    assert held < 10_000_000
 
 
 @pytest.mark.parametrize(("kind", "sent"), [("PNG", "png"), ("JPEG", "jpeg"), ("TIFF", "png")])

@@ -10,7 +10,6 @@ from ecgeval.support.errors import EcgevalError
 
 OPENAI_URL = "https://api.openai.com/v1"
 GEMINI_URL = "https://generativelanguage.googleapis.com/v1beta/openai"
-JUDGE_KEY = "ECGEVAL_JUDGE_API_KEY"
 
 
 @dataclass(frozen=True, repr=False)

@@ -46,7 +46,7 @@ class ServerBackend(ChatBackend):
         concurrency: int | None,
     ) -> None:
         self.name = name
-        self.address = address
+        self._address = address
         self.concurrency = concurrency or DEFAULT_CONCURRENCY
         self._options = read_options(_ServerOptions, options, name)
         self.takes = self._options.takes
@@ -58,7 +58,7 @@ class ServerBackend(ChatBackend):
         return {
             **super().settings(),
             **self._options.input_settings(),
-            "server": self._options.fingerprint or str(self.address),
+            "server": self._options.fingerprint or str(self._address),
             "request": self._request,
             "detail": self._options.detail,
         }
@@ -87,7 +87,7 @@ class ServerBackend(ChatBackend):
         with self._lock:
             if self._session is None:
                 patience = self._options.model_dump(include={"timeout", "retries", "backoff"})
-                self._session = Session(self.address, **patience)
+                self._session = Session(self._address, **patience)
             return self._session
 
     def _picture_part(self, picture: bytes) -> dict[str, Any]:

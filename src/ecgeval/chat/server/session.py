@@ -85,7 +85,11 @@ class Session:
 
         def send() -> None:
             try:
-                response.set_result(self._client.post(self._url, content=body))
+                received = self._client.post(self._url, content=body)
+                # Its spent stream points back at it, which would keep each call's picture alive
+                # until Python next looks for cycles: gigabytes, in a long run.
+                received.stream = httpx.ByteStream(b"")
+                response.set_result(received)
             except Exception as error:
                 response.set_exception(error)
 
