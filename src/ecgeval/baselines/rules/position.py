@@ -7,7 +7,7 @@ from ecgeval.analysis.finding import Span
 from ecgeval.analysis.trees import BENCHMARK_TREES, Node, Tree
 from ecgeval.baselines.rules.dialogue import Dialogue, Exchange, truth_of
 from ecgeval.benchmarks.reasoning.build.wording import TOO_CLOSE
-from ecgeval.exam.replies.ranges import range_of
+from ecgeval.exam.replies.ranges import time_span
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,8 @@ def tree_named_in(text: str) -> Tree | None:
 
 
 def span_in(text: str) -> Span | None:
-    """The stretch of the record that an option or an answer is, such as `[1.12s - 1.24s]`."""
-    found = range_of(text)
-    is_span = found and (found.dimension, found.scale) == ("time", 1)
-    return (found.low, found.high) if found and is_span else None
+    found = time_span(text)
+    return (found.low, found.high) if found else None
 
 
 def position_of(dialogue: Dialogue) -> Position | None:

@@ -63,6 +63,12 @@ def range_of(option: str) -> Range | None:
     return _range(match) if match else None
 
 
+def time_span(option: str) -> Range | None:
+    """The stretch of the record that an option is, such as `[1.12s - 1.24s]`."""
+    found = range_of(option)
+    return found if found and (found.dimension, found.scale) == ("time", 1) else None
+
+
 def ranges_in(text: str) -> Iterator[tuple[Range, int, int]]:
     """Each range in plain text, with its start and end."""
     for match in _RANGE.finditer(text):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from ecgeval.benchmarks.reasoning.cases import CRITERION, FINDING, GROUNDINGS, Case
-from ecgeval.exam.replies.ranges import Range, range_of
+from ecgeval.exam.replies.ranges import Range, time_span
 
 #: The chosen options, in the order of the list.
 Choice: TypeAlias = tuple[str, ...]
@@ -40,12 +40,6 @@ class Question:
     passed_over: tuple[Range, ...]
     last: str
     right: Choice
-
-
-def time_span(option: str) -> Range | None:
-    """The stretch of the record that an option is, such as `[1.12s - 1.24s]`."""
-    found = range_of(option)
-    return found if found and (found.dimension, found.scale) == ("time", 1) else None
 
 
 def questions_in(cases: Sequence[Case]) -> list[Question]:
