@@ -25,6 +25,8 @@ class Figure:
         return high_enough and (self.at_most is None or self.value <= self.at_most)
 
     def __str__(self) -> str:
+        if self.at_least is None and self.at_most is None:
+            return f"| {self.name} | {self.value:.3g} | none | {self.detail} |"
         target = f"≥ {self.at_least:g}" if self.at_most is None else f"≤ {self.at_most:g}"
         verdict = "met" if self.is_met else "MISSED"
         return f"| {self.name} | {self.value:.3g} | {target}, {verdict} | {self.detail} |"
