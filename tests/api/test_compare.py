@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 import ecgeval
+from tests.benchmarks.images.files import Oracle, write_json
 from tests.benchmarks.reasoning.made_up import Exam, Recorder, answered, make_case, write_lines
 
 
@@ -39,4 +42,37 @@ def test_what_differs_besides_the_model_is_named(tmp_path):
     (note,) = ecgeval.compare(tmp_path / "a", tmp_path / "c").notes
     assert "layout: 'reasoning' against '6x2'" in note
     assert "marking.parser" in note
-    assert "ecgs_sha256" in note
+    assert re.search(r"ecgs_sha256: '\w{8}…' against", note)
+
+
+def sat(files, out, **options):
+    ecgeval.run_images(files, model=Oracle(), out=out, **options)
+    return out
+
+
+def test_a_run_of_one_subset_is_compared_with_a_run_of_several(tmp_path):
+    files = [write_json(tmp_path / "bench", name) for name in ("cpsc-test", "mmmu-ecg")]
+    runs = sat(files[1], tmp_path / "one"), sat(files, tmp_path / "both")
+    for pair in (runs, runs[::-1]):
+        (score,) = ecgeval.compare(*pair).scores
+        assert (score.metric, score.by, score.n) == ("accuracy", {"subset": "mmmu-ecg"}, 4)
+
+
+def test_pictures_of_other_records_under_the_same_ids_are_not_paired(tmp_path):
+    def redrawn(row):
+        return row if "-0-" in row["id"] else row | {"record_id": "another"}
+
+    first = sat(write_json(tmp_path / "a", "cpsc-test"), tmp_path / "first")
+    second = sat(write_json(tmp_path / "b", "cpsc-test", change=redrawn), tmp_path / "second")
+    comparison = ecgeval.compare(first, second)
+    assert {score.n for score in comparison.scores} == {1}
+    assert "share 1 scored item, of 4 and 4" in comparison.notes[0]
+
+
+def test_hamming_losses_over_different_labels_are_not_subtracted(tmp_path):
+    file = write_json(tmp_path / "bench", "cpsc-test")
+    whole, part = sat(file, tmp_path / "whole"), sat(file, tmp_path / "part", limit=1)
+    assert "hamming_loss" in set(ecgeval.compare(whole, whole).table()["metric"])
+    comparison = ecgeval.compare(whole, part)
+    assert "hamming_loss" not in set(comparison.table()["metric"])
+    assert comparison.notes[-1].startswith("hamming_loss is left out")

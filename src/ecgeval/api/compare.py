@@ -1,7 +1,9 @@
 """Comparing two runs."""
 
 import importlib
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ecgeval.results.comparison import Comparison, paired_differences
@@ -10,11 +12,13 @@ from ecgeval.results.run_folder import RunFolder, differences
 from ecgeval.results.scores import BENCHMARKS
 from ecgeval.support.errors import EcgevalError, checked_name
 from ecgeval.support.files import StrPath
+from ecgeval.support.text import counted
 
 # These are what a comparison is about, so they are no cause for a warning.
 _ABOUT_THE_MODEL = ("model", "models", "replies_sha256")
 # The parts of `info` that bear on the scores.
 _INFO = ("ecgs_sha256", "marking", "parser", "judge")
+_END_OF_A_HASH = re.compile(r"(?<='[0-9a-f]{8})[0-9a-f]{56}(?=')")
 
 
 def compare(first: StrPath, second: StrPath) -> Comparison:
@@ -26,12 +30,19 @@ def compare(first: StrPath, second: StrPath) -> Comparison:
     one = RunFolder.open(first)
     other = RunFolder.open(second, one.record.benchmark)
     ours, theirs = _measures(one), _measures(other)
-    notes = list(_notes(one, other, ours, theirs))
+    if is_of_pictures := one.record.benchmark == "images":
+        ours, theirs = _aligned_pictures(one, other, ours, theirs)
     if not (scores := paired_differences(ours, theirs)):
-        raise EcgevalError(
-            f"has no scored item in common with {first}",
-            source=second,
-            cure="Compare runs on the same data, with the same --limit and --seed.",
+        cure = "Compare runs on the same data, with the same --limit and --seed."
+        if one.record.benchmark == "embeddings":
+            cure += " Where a run has several models, they are matched by name."
+        raise EcgevalError(f"has no scored item in common with {first}", source=second, cure=cure)
+    notes = [*_on_items(ours, theirs), *_on_conditions(one, other)]
+    for subset in _with_other_labels(ours, theirs) if is_of_pictures else ():
+        scores = [s for s in scores if (s.metric, s.by.get("subset")) != ("hamming_loss", subset)]
+        notes.append(
+            f"hamming_loss{f' of {subset}' if subset else ''} is left out: it is a mean over the "
+            "labels that a run's items have, and those differ."
         )
     return Comparison(
         benchmark=one.record.benchmark,
@@ -49,20 +60,55 @@ def _measures(run: RunFolder) -> list[Measure]:
     return list(scoring.measures(run))
 
 
-def _notes(
+def _aligned_pictures(
     one: RunFolder, other: RunFolder, ours: list[Measure], theirs: list[Measure]
-) -> Iterator[str]:
-    # A mean over several parts lists an item again, as PART|ITEM.
-    our_items, their_items = (
-        {item.rpartition("|")[2] for m in side for item in m.items} for side in (ours, theirs)
-    )
-    if our_items != their_items:
-        yield (
-            f"The runs share {len(our_items & their_items):,} scored items, of {len(our_items):,} "
-            f"and {len(their_items):,}. Only those are compared."
+) -> tuple[list[Measure], list[Measure]]:
+    """Name subsets and items so that equal names mean the same in both runs."""
+    from ecgeval.benchmarks.images.store import read_asked
+
+    # Two builds of a task number their items alike, whichever ECGs they drew.
+    records = {each.key: each.entry.record_id for each in read_asked(one)}
+    renamed = {
+        each.key: f"{each.key} of {record}"
+        for each in read_asked(other)
+        if (record := each.entry.record_id) and records.get(each.key) not in (None, record)
+    }
+    theirs = [replace(m, items=[renamed.get(item, item) for item in m.items]) for m in theirs]
+    # A run of one subset leaves that key out.
+    subsets = [[each["name"] for each in run.record.info["subsets"]] for run in (one, other)]
+    if max(map(len, subsets)) > 1:
+        ours, theirs = (
+            [replace(measure, by={"subset": names[0], **measure.by}) for measure in side]
+            for side, names in zip((ours, theirs), subsets, strict=True)
         )
-    if changes := differences(_conditions(one), _conditions(other)):
-        yield f"The runs differ in more than the model: {'; '.join(changes)}."
+    return ours, theirs
+
+
+def _with_other_labels(ours: list[Measure], theirs: list[Measure]) -> list[str | int | None]:
+    """The subsets of pictures in which the two runs scored different labels."""
+    first, second = (
+        {(m.by.get("subset"), m.by["label"]) for m in side if "label" in m.by}
+        for side in (ours, theirs)
+    )
+    in_both = {subset for subset, _ in first} & {subset for subset, _ in second}
+    return sorted({subset for subset, _ in first ^ second} & in_both, key=str)
+
+
+def _on_items(ours: list[Measure], theirs: list[Measure]) -> Iterator[str]:
+    # An encoder's read-outs are fitted on further records, which are not items of the test.
+    sides = ([m for m in side if m.metric != "read_out_r2"] for side in (ours, theirs))
+    # A mean over several parts lists an item again, as PART|ITEM.
+    first, second = ({item.rpartition("|")[2] for m in side for item in m.items} for side in sides)
+    if first != second:
+        yield (
+            f"The runs share {counted(len(first & second), 'scored item')}, of {len(first):,} "
+            f"and {len(second):,}. Only those are compared."
+        )
+
+
+def _on_conditions(one: RunFolder, other: RunFolder) -> Iterator[str]:
+    if changes := "; ".join(differences(_conditions(one), _conditions(other))):
+        yield f"The runs differ in more than the model: {_END_OF_A_HASH.sub('…', changes)}."
 
 
 def _conditions(run: RunFolder) -> dict[str, Any]:
