@@ -103,7 +103,7 @@ def test_the_leaderboard_has_the_scores_their_floors_and_flags(visit, report, ru
     completion = ecgeval.score_reasoning(runs[0]).get("completion")
     assert result[0] == f"{MODEL} trained on clinic 1 unparsed"
     assert result[3] == f"83.3\n{100 * completion.low:.1f} to {100 * completion.high:.1f}"
-    assert blind[0].endswith("with no ECG")
+    assert blind[0].endswith("with no ECG 1 unparsed")
     assert (chance[0], chance[2]) == ("chance", "50.0")
     assert "was not shown to use the ECG" in rows.page.locator(".verdict").first.inner_text()
 
@@ -139,8 +139,10 @@ def test_choosing_a_point_shows_its_ecg(visit, report):
     point.hover(force=True)
     chart.locator(".hovertext").wait_for()
     name = chart.locator(".hovertext").text_content()
+    width = chart.bounding_box()["width"]
     point.click(force=True)
     assert page.locator("#embeddings .chosen-point:visible .about").inner_text().startswith(name)
+    assert chart.bounding_box()["width"] == width
     assert page.locator("#embeddings .chosen-point .ecg text").all_text_contents()[:2] == [
         "I",
         "II",
@@ -152,6 +154,8 @@ def test_an_edit_is_shown_before_and_after(visit, report):
     before, after = (viewer.locator(".ecg path").nth(at).get_attribute("d") for at in (1, 2))
     assert before != after
     assert re.search(r"After: \d+ ms, so the answer is (yes|no)", viewer.inner_text())
+    viewer.get_by_label("id or reply holds").fill("reply: yes")
+    assert "The reply: Yes" in viewer.inner_text()
 
 
 def test_tables_and_figures_export(visit, report):
@@ -171,7 +175,9 @@ def test_tables_and_figures_export(visit, report):
 def test_published_figures_show_only_when_asked_and_are_marked(visit, report):
     table = visit(report).locator("#leaderboards .table:has-text('Embeddings on')")
     assert "ECGFounder" not in table.inner_text()
+    assert "ECGFounder" not in downloaded(table.page, table.get_by_text("LaTeX"))
     table.get_by_label("published figures").check()
+    assert "ECGFounder (quoted)" in downloaded(table.page, table.get_by_text("LaTeX"))
     assert "ECGFounder quoted" in table.inner_text()
     assert "second-hand" in table.inner_text()
 

@@ -1,7 +1,7 @@
 """The parts of which a report is made. They hold plain text; the template escapes it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from ecgeval.results.scores import Score
@@ -120,8 +120,13 @@ class Viewer:
 Block: TypeAlias = Heading | Text | Bullets | Table | Charts | Picker | Folded | Viewer
 
 
+def one_of(label: str, choices: Mapping[str, Sequence[Block]]) -> Sequence[Block]:
+    """A picker, unless there is only one choice."""
+    return [Picker(label, choices)] if len(choices) > 1 else next(iter(choices.values()))
+
+
 @dataclass(frozen=True)
 class Section:
     id: str
     title: str
-    blocks: Sequence[Block] = field(default_factory=list)
+    blocks: Sequence[Block]

@@ -1,11 +1,12 @@
 """A finished run, under the name that it has in one report."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ecgeval.exam.controls import unparsed_key
 from ecgeval.report.blocks import Block, Bullets, Folded, Row, Table
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.results.scores import Score, Scores
@@ -13,6 +14,8 @@ from ecgeval.support.files import digest
 from ecgeval.support.text import counted
 
 _FAILURES_SHOWN = 50
+# The picture is the usual input, and needs no flag.
+_TAKES = {"picture": "", "signal": "given the signal", "both": "given picture and signal"}
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class ReportedRun:
         pictures = sorted(file.name for file in self.folder.path.glob("pictures/*.webp"))
         return digest(pictures) if pictures else None
 
-    def flags(self) -> Iterator[str]:
-        """What must be known before this run is ranked."""
+    def flags(self, rivals: Sequence["ReportedRun"] = ()) -> Iterator[str]:
+        """What must be known before this run is ranked, alone or among `rivals`."""
         counts, record = self.scores.counts, self.folder.record
         if seen := record.info.get("seen_in_training"):
             yield f"trained on {', '.join(seen)}"
@@ -52,6 +55,37 @@ class ReportedRun:
             yield f"incomplete: {', '.join(gaps)}"
         if (shard := record.settings.get("shard", "1/1")) != "1/1":
             yield f"incomplete: shard {shard}"
+        yield from self.unparsed()
+        for name, own in self.conditions.items():
+            if own and any(rival.conditions.get(name, own) != own for rival in rivals):
+                yield own
+
+    def unparsed(self, control: str | None = None) -> list[str]:
+        """A flag for replies that could not be read, which lower a score as wrong ones do."""
+        count = self.scores.counts.get(unparsed_key(control) if control else "unparsed")
+        return [f"{count:,} unparsed"] if count else []
+
+    @cached_property
+    def conditions(self) -> dict[str, str]:
+        """In words, what bears on the scores besides the model and the choice of items."""
+        settings, info = self.folder.record.settings, self.folder.record.info
+        takes, marking = settings.get("model", {}).get("takes"), info.get("marking", info)
+        values = {
+            "layout": None if takes == "signal" else settings.get("layout"),
+            "history": settings.get("history"),
+            "opening": settings.get("opening"),
+            "prompts": (settings.get("prompts_sha256") or "")[:6],
+            "recordings": (info.get("ecgs_sha256") or "")[:6],
+            "nuisances": ", ".join(settings.get("nuisances", ())),
+        }
+        words = {name: f"{name}: {value}" for name, value in values.items() if value}
+        if takes:
+            words["takes"] = _TAKES[takes]
+        if "parser" in marking:
+            judge, every = marking["judge"], "all " * marking.get("judge_all", False)
+            words["reader"] = f"{marking['parser']} reader"
+            words["judge"] = f"{every}judged by {judge['name']}" if judge else "no judge"
+        return words
 
     def provenance(self) -> Block:
         """Its notes, failures, counts and settings."""
@@ -92,6 +126,22 @@ def open_runs(paths: Sequence[Path]) -> list[ReportedRun]:
         ReportedRun(name, folder, folder.read_scores())
         for name, folder in zip(names, folders, strict=True)
     ]
+
+
+def by_exam(
+    runs: Sequence[ReportedRun],
+    name_of: Callable[[ReportedRun], str],
+    items_of: Callable[[ReportedRun], Hashable],
+) -> dict[str, list[ReportedRun]]:
+    """The runs that sat the same items, under a name that is numbered where it is not enough."""
+    groups: dict[Hashable, list[ReportedRun]] = {}
+    for run in runs:
+        groups.setdefault(items_of(run), []).append(run)
+    names = [name_of(own[0]) for own in groups.values()]
+    return {
+        f"{name} (exam {names[: at + 1].count(name)})" if names.count(name) > 1 else name: own
+        for at, (name, own) in enumerate(zip(names, groups.values(), strict=True))
+    }
 
 
 def _model_name(folder: RunFolder) -> str:

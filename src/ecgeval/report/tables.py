@@ -68,9 +68,8 @@ def written(score: Score) -> tuple[str, str]:
     metric = metric_named(score.metric)
     if score.low is None or score.high is None:
         return metric.written(score.value), ""
-    return metric.written(
-        score.value
-    ), f"{metric.written(score.low)} to {metric.written(score.high)}"
+    value, low, high = map(metric.written, (score.value, score.low, score.high))
+    return value, f"{low} to {high}"
 
 
 def as_csv(table: Table) -> str:

@@ -3,7 +3,7 @@
 import importlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,10 @@ class _Data:
         return len(self.parts) - 1
 
     def add_table(self, table: Table) -> int:
-        return self.add({"csv": tables.as_csv(table), "tex": tables.as_latex(table)})
+        """An export holds the quoted rows only while the page shows them."""
+        ours = replace(table, rows=[row for row in table.rows if row.kind != "quoted"])
+        versions = [ours] if len(ours.rows) == len(table.rows) else [ours, table]
+        return self.add([{"csv": tables.as_csv(t), "tex": tables.as_latex(t)} for t in versions])
 
     def add_viewer(self, viewer: Viewer) -> int:
         exhibits = [

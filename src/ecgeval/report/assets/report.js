@@ -12,9 +12,8 @@ async function startChart(figure) {
   if (figure.dataset.signals) {
     plot.on("plotly_click", ({ points }) => {
       const signal = data.signals[`${figure.dataset.signals}/${points[0].text}`];
-      const panel = figure.parentElement.querySelector(".chosen-point");
+      const panel = figure.parentElement.nextElementSibling;
       panel.replaceChildren(signal ? drawSignal(signal) : "That record's ECG is not in this report's sample.");
-      panel.hidden = false;
     });
   }
   return plot;
@@ -29,7 +28,9 @@ async function exportFigure(figure, kind) {
   } else {
     // The mark makes spreadsheets read the file as UTF-8.
     const mark = kind === "csv" ? "\ufeff" : "";
-    download(name, "text/plain;charset=utf-8", mark + data.parts[figure.dataset.part][kind]);
+    const [ours, withQuoted] = data.parts[figure.dataset.part];
+    const table = figure.querySelector(".show-quoted:checked") ? withQuoted : ours;
+    download(name, "text/plain;charset=utf-8", mark + table[kind]);
   }
 }
 

@@ -19,10 +19,9 @@ function startViewer(figure) {
     const parts = matching.length ? exhibitParts(matching[place]) : ["Nothing matches these filters."];
     figure.querySelector(".exhibit").replaceChildren(...parts);
     const marked = figure.querySelector(".markable.wrong") ?? figure.querySelector(".markable");
-    if (marked) {
-      marked.click();
-      marked.parentElement.scrollTop = marked.offsetTop - 40;
-    }
+    marked?.click();
+    const first = figure.querySelector(".exchange.wrong") ?? marked;
+    if (first) first.parentElement.scrollTop = first.offsetTop - 40;
   }
 
   function filter() {
@@ -31,7 +30,8 @@ function startViewer(figure) {
     matching = exhibits.filter(
       (exhibit) =>
         filters.every(({ value }, index) => !value || value === `=${textOf(exhibit.facets[index])}`) &&
-        (holds(exhibit.title) || exhibit.exchanges.some(([[, , reply]]) => holds(textOf(reply)))),
+        (holds(exhibit.title) ||
+          [...exhibit.exchanges.map(([[, , reply]]) => reply), ...exhibit.facts].map(textOf).some(holds)),
     );
     list.replaceChildren(...matching.map((exhibit) => new Option(exhibit.title)));
     count.textContent = `${matching.length.toLocaleString("en")} found`;

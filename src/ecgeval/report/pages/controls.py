@@ -7,6 +7,7 @@ from ecgeval.report.blocks import Block, Folded, Text
 from ecgeval.report.runs import ReportedRun
 
 _MOST_UNFOLDED = 2
+_NOT_SCORED = "No control has a score, so nothing here shows that the model used the ECG."
 UNDER = {"blind": "with no ECG", "swapped": "with another patient's ECG"}
 
 
@@ -18,7 +19,8 @@ def verdicts(runs: Sequence[ReportedRun]) -> list[Block]:
     """For each run, in plain words, whether it was shown to use the ECG."""
     blocks: list[Block] = []
     for run in runs:
-        said = list(filter(is_verdict, run.scores.notes)) or [verdict_on_use([], "")]
+        unknown = _NOT_SCORED if controls_of(run) else verdict_on_use([], "")
+        said = list(filter(is_verdict, run.scores.notes)) or [unknown]
         texts = [Text(f"{run.name}: {verdict}", is_verdict=True) for verdict in said]
         if len(texts) <= _MOST_UNFOLDED:
             blocks += texts

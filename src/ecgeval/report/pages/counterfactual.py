@@ -22,10 +22,11 @@ from ecgeval.report.blocks import (
     Table,
     Text,
     Viewer,
+    one_of,
 )
 from ecgeval.report.glossary import in_words, metric_named
 from ecgeval.report.media import Media, sample_note
-from ecgeval.report.runs import ReportedRun
+from ecgeval.report.runs import ReportedRun, by_exam
 from ecgeval.report.tables import bare, chance_of, heading, pivot
 from ecgeval.results.measures import wilson
 from ecgeval.results.scores import Score
@@ -40,31 +41,45 @@ _LEADS_SHOWN = 4
 
 
 def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
-    """Runs are ranked together only if they were shown the same edits."""
-    exams: dict[tuple[object, ...], list[ReportedRun]] = {}
-    for run in runs:
+    for exam, own in _exams(runs).items():
+        own.sort(key=lambda run: s.value if (s := run.score(_MAIN[0])) else -1, reverse=True)
+        rows = [
+            Row(
+                [run.name, str(run.scores.counts["records"]), *map(run.score, _MAIN)],
+                flags=list(run.flags(own)),
+            )
+            for run in own
+        ]
+        if chance := chance_of(own[0].score(_MAIN[0])):
+            rows.append(Row(["chance", None, chance, None, None], "reference"))
+        rows.append(Row(["a fixed answer", None, *map(bare, _MAIN, (0, 1, 1))], "reference"))
+        headings = ["model", "records", *(metric_named(metric).heading for metric in _MAIN)]
+        yield Table(f"Counterfactuals on {exam}", headings, rows)
+
+
+def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
+    exams = {exam: list(_one_exam(own, media)) for exam, own in _exams(runs).items()}
+    yield from one_of("Exam", exams)
+
+
+def _exams(runs: Sequence[ReportedRun]) -> dict[str, list[ReportedRun]]:
+    """Runs are shown together only if they were given the same edits."""
+
+    def dataset(run: ReportedRun) -> str:
+        return store.read_info(run.folder).dataset
+
+    def edits(run: ReportedRun) -> tuple[object, ...]:
         edited = [
             (plan.sha256, *(ladder.quantity for ladder in plan.ladders))
             for plan in store.read_plans(run.folder).values()
             if plan.edited
         ]
-        key = (store.read_info(run.folder).dataset, *edited, *store.read_settings(run.folder).edits)
-        exams.setdefault(key, []).append(run)
-    for (dataset, *_), own in exams.items():
-        own.sort(key=lambda run: s.value if (s := run.score(_MAIN[0])) else 0, reverse=True)
-        rows = [
-            Row([r.name, str(r.scores.counts["records"]), *map(r.score, _MAIN)], flags=[*r.flags()])
-            for r in own
-        ]
-        rows.append(
-            Row(["chance", None, chance_of(own[0].score(_MAIN[0])), None, None], "reference")
-        )
-        rows.append(Row(["a fixed answer", None, *map(bare, _MAIN, (0, 1, 1))], "reference"))
-        headings = ["model", "records", *(metric_named(metric).heading for metric in _MAIN)]
-        yield Table(f"Counterfactuals on {dataset}", headings, rows)
+        return dataset(run), *edited, *store.read_settings(run.folder).edits
+
+    return by_exam(runs, dataset, edits)
 
 
-def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
+def _one_exam(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
     items = {run.name: store.read_items(run.folder) for run in runs}
     for kind, title, about in (
         (
@@ -85,11 +100,12 @@ def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
             yield Heading(title)
             yield Text(about)
             yield Charts([_response(scale, own, items, kind) for scale in scales.values()])
-    titles = {
-        scale.edit: _title(scale)
+    quantities = {
+        name: scale
         for run in runs
-        for scale in store.read_settings(run.folder).scales.values()
+        for name, scale in store.read_settings(run.folder).scales.items()
     }
+    titles = {scale.edit: _title(scale) for scale in quantities.values()}
     yield pivot(
         "By edit",
         ["model", "edit"],
@@ -113,7 +129,7 @@ def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
         "How well the read-outs fit",
         ["model", "quantity"],
         (
-            ([run.name, in_words(str(score.by["read_out"]))], heading(score), score)
+            ([run.name, quantities[str(score.by["read_out"])].label], heading(score), score)
             for run in runs
             for score in run.select("read_out_r2", "read_out")
         ),

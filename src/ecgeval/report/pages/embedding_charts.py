@@ -17,13 +17,15 @@ def separability(run: ReportedRun, outline: Outline, label: str) -> Charts:
     drawn = []
     for kind in ("knn", "ari"):
         names, traces = (f"dataset_{kind}", f"label_{kind}"), []
+        lowest = 0.45 if kind == "knn" else 0.0
         for index, model in enumerate(outline.models):
             x, y = (run.score(name, model=model.name, label=label, space="full") for name in names)
             if x and y:
+                lowest = min(lowest, x.value, y.value)
                 across = charts.series(index, "", {0: x})["error_y"]
                 point = charts.series(index, model.name, {round(x.value, 4): y}, "markers")
                 traces.append(point | {"error_x": across, "marker": charts.marker(index, size=12)})
-        limits = {"range": [0.4, 1.03] if kind == "knn" else [-0.08, 1.05]}
+        limits = {"range": [lowest - 0.07, 1.04]}
         axes = (metric_named(name).heading for name in names)
         figure = charts.figure(traces, *axes, xaxis=limits, yaxis=limits)
         title = metric_named(names[1]).title.removeprefix("Label ")

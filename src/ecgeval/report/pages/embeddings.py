@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ecgeval.benchmarks.embeddings.store import READ_OUTS, Outline, Store
 from ecgeval.report import quoted
-from ecgeval.report.blocks import Block, Bullets, Folded, Heading, Picker, Row, Table
+from ecgeval.report.blocks import Block, Bullets, Folded, Heading, Picker, Row, Table, one_of
 from ecgeval.report.glossary import metric_named
 from ecgeval.report.media import Media
 from ecgeval.report.pages import embedding_charts as drawn
@@ -24,10 +24,7 @@ def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
 
 
 def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
-    if len(runs) == 1:
-        yield from _one_run(runs[0], media)
-    else:
-        yield Picker("Run", {run.name: list(_one_run(run, media)) for run in runs})
+    yield from one_of("Run", {run.name: list(_one_run(run, media)) for run in runs})
 
 
 def _ranking(run: ReportedRun) -> Table:

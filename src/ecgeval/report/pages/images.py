@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -30,6 +30,9 @@ from ecgeval.report.runs import ReportedRun
 from ecgeval.report.tables import bare, chance_of, heading, pivot
 from ecgeval.results.scores import Score
 from ecgeval.support.files import seed_for
+
+#: By subset, the id and the record of each item that was scored.
+_Sat: TypeAlias = dict[str, frozenset[tuple[str, str]]]
 
 TITLE = "Pictures"
 _HEADLINES = ("macro_auc", "macro_f1", "hamming_loss", "accuracy", "judge_score", "finding_f1")
@@ -92,34 +95,59 @@ def _ranking(title: str, subsets: Sequence[Subset], runs: Sequence[ReportedRun])
     def scores(run: ReportedRun, **by: str) -> list[Score | None]:
         return [next(iter(_select(run, s, metric, "", **by)), None) for s, metric in columns]
 
+    names = {subset.name for subset in subsets}
+    entrants = [run for run in runs if names & {each.name for each in _info(run).subsets}]
+    sat = {run.name: _items_sat(run, subsets) for run in entrants}
     rows, results = [], []
-    for run in (run for run in runs if any(scores(run))):
+    for run in entrants:
         results.append(scores(run))
-        rows.append(Row([run.name, *results[-1]], flags=_flags(run, subsets)))
-        others = {f"read by the {p} reader": scores(run, parser=p) for p in ("strict", "official")}
-        others |= {UNDER[control]: scores(run, control=control) for control in controls_of(run)}
-        rows += [Row([f"{run.name} {how}", *s], "reference") for how, s in others.items() if any(s)]
+        flags = _flags(run, entrants, subsets, sat[run.name])
+        rows.append(Row([run.name, *results[-1]], flags=flags))
+        for parser in ("strict", "official"):
+            if any(read := scores(run, parser=parser)):
+                rows.append(Row([f"{run.name} read by the {parser} reader", *read], "reference"))
+        for control in controls_of(run):
+            if any(under := scores(run, control=control)):
+                name = f"{run.name} {UNDER[control]}"
+                rows.append(Row([name, *under], "reference", run.unparsed(control)))
     by_column = [list(filter(None, column)) for column in zip(*results, strict=True)]
     fullest = [max(column, key=lambda score: score.n) for column in by_column]
     rows.append(Row(["best constant answer", *map(chance_of, fullest)], "reference"))
     about = ""
-    if any(len({(score.n, score.chance) for score in column}) > 1 for column in by_column):
-        about = "These runs did not all sit the same items; `ecgeval compare` pairs them."
+    if any(len({own[name] for own in sat.values() if name in own}) > 1 for name in names):
+        about = (
+            "These runs did not all sit the same items; ecgeval compare pairs any that two share."
+        )
     if subsets[0].is_published:
         rows += _quoted(columns)
     headings = [f"{subset.title} · {metric_named(metric).heading}" for subset, metric in columns]
     return Table(title, ["model", *headings], rows if columns else [], about, quoted.IMAGES_CAVEAT)
 
 
-def _flags(run: ReportedRun, subsets: Sequence[Subset]) -> list[str]:
-    flags, info = list(run.flags()), _info(run)
-    scored = store.read_items(run.folder).query("control.isna()").groupby("subset")["id"].nunique()
-    sizes = {
-        s.name: s.size or info.items_in_files.get(s.name, 0) for s in subsets if s.name in scored
+def _items_sat(run: ReportedRun, subsets: Sequence[Subset]) -> _Sat:
+    """Two builds of a task number their items alike, so an item is named with its record."""
+    items = store.read_items(run.folder).query("control.isna()").fillna({"record_id": ""})
+    return {
+        subset.name: frozenset(zip(own["id"], own["record_id"], strict=True))
+        for subset in subsets
+        if len(own := items[items["subset"] == subset.name])
     }
-    if (done := int(scored[list(sizes)].sum())) < sum(sizes.values()):
-        flags.append(f"{done:,} of {sum(sizes.values()):,} items")
-    return flags + ["official reader"] * (info.parser == "official")
+
+
+def _flags(
+    run: ReportedRun, rivals: Sequence[ReportedRun], subsets: Sequence[Subset], sat: _Sat
+) -> list[str]:
+    flags, info = list(run.flags(rivals)), _info(run)
+    done = sum(map(len, sat.values()))
+    total = sum(s.size or info.items_in_files.get(s.name, 0) for s in subsets if s.name in sat)
+    if done < total:
+        flags.append(f"{done:,} of {total:,} items")
+    # These are not what a reader expects of a test of pictures, even with no rival beside them.
+    if info.parser == "official":
+        flags.append(run.conditions["reader"])
+    if given := run.conditions.get("takes"):
+        flags.append(given)
+    return list(dict.fromkeys(flags))
 
 
 def _quoted(columns: Sequence[tuple[Subset, str]]) -> Iterator[Row]:

@@ -9,12 +9,12 @@ from ecgeval.benchmarks.reasoning.cases import STAGES
 from ecgeval.benchmarks.reasoning.metrics import HEADLINES
 from ecgeval.exam.controls import GAIN_SUFFIX
 from ecgeval.report import charts, quoted
-from ecgeval.report.blocks import Block, Chart, Charts, Heading, Picker, Row, Table
+from ecgeval.report.blocks import Block, Chart, Charts, Heading, Picker, Row, Table, one_of
 from ecgeval.report.glossary import in_words, metric_named
 from ecgeval.report.media import Media
 from ecgeval.report.pages.controls import UNDER, controls_of, verdicts
 from ecgeval.report.pages.reasoning_cases import STAGE_NAMES, case_viewer, first_errors
-from ecgeval.report.runs import ReportedRun
+from ecgeval.report.runs import ReportedRun, by_exam
 from ecgeval.report.tables import bare, chance_of, heading, pivot
 from ecgeval.support.text import counted
 
@@ -23,17 +23,27 @@ _MAIN = ("ida", "completion", "depth", "gt_rda", "ecg_accuracy")
 
 
 def leaderboard(runs: Sequence[ReportedRun]) -> Iterator[Block]:
-    """Runs are ranked together only if they sat the same cases."""
-    exams: dict[tuple[object, ...], list[ReportedRun]] = {}
-    for run in runs:
-        settings = run.folder.record.settings
-        key = tuple(settings.get(name) for name in ("cases_sha256", "selection_sha256", "shard"))
-        exams.setdefault(key, []).append(run)
-    yield from map(_ranking, exams.values())
-    yield from verdicts(runs)
+    for exam, own in _exams(runs).items():
+        yield _ranking(exam, own)
+        yield from verdicts(own)
 
 
 def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
+    exams = {exam: list(_one_exam(own, media)) for exam, own in _exams(runs).items()}
+    yield from one_of("Exam", exams)
+
+
+def _exams(runs: Sequence[ReportedRun]) -> dict[str, list[ReportedRun]]:
+    """Runs are shown together only if they sat the same cases."""
+    keys = ("cases_sha256", "selection_sha256", "shard")
+    return by_exam(
+        runs,
+        lambda run: run.folder.record.info["cases_file"],
+        lambda run: tuple(map(run.folder.record.settings.get, keys)),
+    )
+
+
+def _one_exam(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
     stages = {
         run.name: {
             STAGE_NAMES[str(s.by["stage"])]: s for s in run.select("stage_accuracy", "stage")
@@ -63,17 +73,19 @@ def details(runs: Sequence[ReportedRun], media: Media) -> Iterator[Block]:
     yield Picker("Model", {run.name: list(_one_run(run, media)) for run in runs})
 
 
-def _ranking(runs: Sequence[ReportedRun]) -> Table:
+def _ranking(exam: str, runs: Sequence[ReportedRun]) -> Table:
     def merit(run: ReportedRun) -> list[float]:
         return [s.value if (s := run.score(m)) else 0 for m in ("completion", "depth")]
 
     rows = []
     for run in sorted(runs, key=merit, reverse=True):
         scores = [run.score(metric) for metric in _MAIN]
-        rows.append(Row([run.name, f"{run.scores.counts['items']:,}", *scores], flags=_flags(run)))
+        flags = [*run.flags(runs), *_sample_flag(run)]
+        rows.append(Row([run.name, str(run.scores.counts["items"]), *scores], flags=flags))
         for control in controls_of(run):
             under = [run.score(metric, control=control) for metric in _MAIN]
-            rows.append(Row([f"{run.name} {UNDER[control]}", None, *under], "reference"))
+            name = f"{run.name} {UNDER[control]}"
+            rows.append(Row([name, None, *under], "reference", run.unparsed(control)))
     fullest = max(runs, key=lambda run: run.scores.counts["items"])
     rows.append(Row(["chance", None, *(chance_of(fullest.score(m)) for m in _MAIN)], "reference"))
     info = store.Info.model_validate(fullest.folder.record.info)
@@ -81,21 +93,19 @@ def _ranking(runs: Sequence[ReportedRun]) -> Table:
         by_metric = dict(zip(quoted.REASONING_METRICS, figures, strict=True))
         rows.append(Row([model, None, *(bare(m, by_metric.get(m)) for m in _MAIN)], "quoted"))
     return Table(
-        f"Reasoning on {info.cases_file}",
+        f"Reasoning on {exam}",
         ["model", "cases", *(metric_named(metric).heading for metric in _MAIN)],
         rows,
         quoted_caveat=quoted.REASONING_CAVEAT,
     )
 
 
-def _flags(run: ReportedRun) -> list[str]:
-    info, counts = run.folder.record.info, run.scores.counts
-    flags = list(run.flags())
-    if (limit := run.folder.record.settings.get("limit")) and limit < info["cases_in_file"]:
-        flags.append(f"sampled from {counted(info['cases_in_file'], 'case')}")
-    if counts["unparsed"]:
-        flags.append(f"{counts['unparsed']:,} unparsed")
-    return flags
+def _sample_flag(run: ReportedRun) -> list[str]:
+    """For cases that `--limit` or `--fold` left out. Missing ones have a flag of their own."""
+    record = run.folder.record
+    total, selected = record.info["cases_in_file"], record.settings.get("selected")
+    is_sample = total and selected and selected + record.info["missing"] < total
+    return [f"sampled from {counted(total, 'case')}"] if is_sample else []
 
 
 def _one_run(run: ReportedRun, media: Media) -> Iterator[Block]:

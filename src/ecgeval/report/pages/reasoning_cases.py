@@ -53,8 +53,8 @@ def case_viewer(run: ReportedRun, items: pd.DataFrame, media: Media) -> Viewer:
         "Cases",
         ["diagnosis", "right answer", "first error", "replies"],
         shown,
-        f"{sample_note(shown, len(exhibits), 'cases', media)} After each question the model was "
-        "told the right answer. Choose a lead or wave question to see it marked.",
+        f"{sample_note(shown, len(exhibits), 'cases', media)} After each step of the chain the "
+        "model was told the right answer. Choose a lead or wave question to see it marked.",
     )
 
 
