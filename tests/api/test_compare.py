@@ -69,10 +69,8 @@ def test_pictures_of_other_records_under_the_same_ids_are_not_paired(tmp_path):
     assert "share 1 scored item, of 4 and 4" in comparison.notes[0]
 
 
-def test_hamming_losses_over_different_labels_are_not_subtracted(tmp_path):
+def test_hamming_losses_are_over_the_labels_of_the_shared_items(tmp_path):
     file = write_json(tmp_path / "bench", "cpsc-test")
     whole, part = sat(file, tmp_path / "whole"), sat(file, tmp_path / "part", limit=1)
-    assert "hamming_loss" in set(ecgeval.compare(whole, whole).table()["metric"])
-    comparison = ecgeval.compare(whole, part)
-    assert "hamming_loss" not in set(comparison.table()["metric"])
-    assert comparison.notes[-1].startswith("hamming_loss is left out")
+    (loss,) = (s for s in ecgeval.compare(whole, part).scores if s.metric == "hamming_loss")
+    assert loss.first == loss.second == ecgeval.score_images(part).get("hamming_loss").value

@@ -50,7 +50,10 @@ def test_unread_replies_and_failed_runs_are_flagged_among_pictures(tmp_path):
         ecgeval.run_images(file, model=model, out=tmp_path / name, controls=["blind"])
     table, _, verdict = images.leaderboard(open_runs([tmp_path / "good", tmp_path / "failed"]))
     _, blind, failed, *_ = table.rows
-    assert (blind.flags, failed.flags) == (["4 unparsed"], ["incomplete: 8 failed"])
+    assert (blind.flags, failed.flags) == (
+        ["4 unparsed"],
+        ["incomplete: 4 failed, 4 failed when blind"],
+    )
     assert isinstance(verdict, Text)
     assert "No control has a score" in verdict.text
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from ecgeval.probes.metrics import f1
 from ecgeval.results.measures import Measure
 
 
@@ -61,6 +64,27 @@ def test_pairing_finds_a_small_steady_gain():
 def test_no_difference_in_a_few_items_is_not_certainty():
     gain = rate([1, 0, 1]).minus(rate([1, 0, 1]))
     assert gain.low < gain.value == 0 < gain.high
+
+
+def test_the_same_difference_in_every_item_is_not_certainty():
+    gain = rate([1] * 34).minus(rate([0] * 34))
+    assert gain.value == gain.high == 1
+    assert gain.low == pytest.approx(1 - 2**0.5 * 0.1015, abs=1e-3)
+
+
+def test_no_difference_of_any_statistic_has_an_interval_of_no_width():
+    share = replace(rate([1, 0, 1, 1]), statistic=lambda w, values: w @ values[:, 0] / w.sum(1))
+    assert share.minus(share).low < 0 < share.minus(share).high
+    unbounded = replace(share, top=None)
+    assert unbounded.minus(unbounded).low is None
+
+
+def test_a_perfect_f1_is_only_as_sure_as_its_positives():
+    has = np.arange(200) < 2
+    values = np.column_stack([has, has]).astype(float)
+    measure = replace(rate(has), values=values, statistic=f1, trials=has)
+    assert measure.score().low == pytest.approx(binomtest(2, 2).proportion_ci(method="wilson").low)
+    assert measure.only(range(1, 200)).score().low == pytest.approx(0.2065, abs=1e-4)
 
 
 def test_what_is_undefined_has_no_score():

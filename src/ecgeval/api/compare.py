@@ -3,7 +3,6 @@
 import importlib
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ecgeval.results.comparison import Comparison, paired_differences
@@ -30,20 +29,16 @@ def compare(first: StrPath, second: StrPath) -> Comparison:
     one = RunFolder.open(first)
     other = RunFolder.open(second, one.record.benchmark)
     ours, theirs = _measures(one), _measures(other)
-    if is_of_pictures := one.record.benchmark == "images":
-        ours, theirs = _aligned_pictures(one, other, ours, theirs)
+    if one.record.benchmark == "images":
+        from ecgeval.benchmarks.images.pairing import aligned
+
+        ours, theirs = aligned(one, other, ours, theirs)
     if not (scores := paired_differences(ours, theirs)):
         cure = "Compare runs on the same data, with the same --limit and --seed."
         if one.record.benchmark == "embeddings":
             cure += " Where a run has several models, they are matched by name."
         raise EcgevalError(f"has no scored item in common with {first}", source=second, cure=cure)
     notes = [*_on_items(ours, theirs), *_on_conditions(one, other)]
-    for subset in _with_other_labels(ours, theirs) if is_of_pictures else ():
-        scores = [s for s in scores if (s.metric, s.by.get("subset")) != ("hamming_loss", subset)]
-        notes.append(
-            f"hamming_loss{f' of {subset}' if subset else ''} is left out: it is a mean over the "
-            "labels that a run's items have, and those differ."
-        )
     return Comparison(
         benchmark=one.record.benchmark,
         first=str(first),
@@ -58,40 +53,6 @@ def _measures(run: RunFolder) -> list[Measure]:
     benchmark = checked_name("benchmark", run.record.benchmark, BENCHMARKS)
     scoring = importlib.import_module(f"ecgeval.benchmarks.{benchmark}.scoring")
     return list(scoring.measures(run))
-
-
-def _aligned_pictures(
-    one: RunFolder, other: RunFolder, ours: list[Measure], theirs: list[Measure]
-) -> tuple[list[Measure], list[Measure]]:
-    """Name subsets and items so that equal names mean the same in both runs."""
-    from ecgeval.benchmarks.images.store import read_asked
-
-    # Two builds of a task number their items alike, whichever ECGs they drew.
-    records = {each.key: each.entry.record_id for each in read_asked(one)}
-    renamed = {
-        each.key: f"{each.key} of {record}"
-        for each in read_asked(other)
-        if (record := each.entry.record_id) and records.get(each.key) not in (None, record)
-    }
-    theirs = [replace(m, items=[renamed.get(item, item) for item in m.items]) for m in theirs]
-    # A run of one subset leaves that key out.
-    subsets = [[each["name"] for each in run.record.info["subsets"]] for run in (one, other)]
-    if max(map(len, subsets)) > 1:
-        ours, theirs = (
-            [replace(measure, by={"subset": names[0], **measure.by}) for measure in side]
-            for side, names in zip((ours, theirs), subsets, strict=True)
-        )
-    return ours, theirs
-
-
-def _with_other_labels(ours: list[Measure], theirs: list[Measure]) -> list[str | int | None]:
-    """The subsets of pictures in which the two runs scored different labels."""
-    first, second = (
-        {(m.by.get("subset"), m.by["label"]) for m in side if "label" in m.by}
-        for side in (ours, theirs)
-    )
-    in_both = {subset for subset, _ in first} & {subset for subset, _ in second}
-    return sorted({subset for subset, _ in first ^ second} & in_both, key=str)
 
 
 def _on_items(ours: list[Measure], theirs: list[Measure]) -> Iterator[str]:

@@ -1,13 +1,13 @@
 """Controls: the same exam with no ECG, or with another patient's."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import Literal, TypeAlias, get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, Literal, Self, TypeAlias, TypeVar, get_args
 
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.scores import Score
-from ecgeval.support.errors import EcgevalError, unknown_name
+from ecgeval.support.errors import EcgevalError, Failure, unknown_name
 from ecgeval.support.files import seed_for
 
 Control: TypeAlias = Literal["blind", "swapped"]
@@ -16,6 +16,41 @@ CONTROLS: tuple[Control, ...] = get_args(Control)
 GAIN_SUFFIX = "_gain"
 
 _WITH = {"blind": "with no ECG", "swapped": "with another patient's ECG"}
+
+
+Marked = TypeVar("Marked")
+
+
+@dataclass(frozen=True)
+class Sittings(Generic[Marked]):
+    """The items that were marked, and those that failed, under each control (`None`: none)."""
+
+    marked: dict[Control | None, list[Marked]]
+    failed: dict[Control | None, list[Failure]]
+
+    @classmethod
+    def of(
+        cls,
+        controls: Iterable[Control | None],
+        mark: Callable[[Control | None], tuple[list[Marked], list[Failure]]],
+        unreadable: Sequence[Failure],
+    ) -> Self:
+        sittings = cls({}, {})
+        for control in controls:
+            sittings.marked[control], failed = mark(control)
+            sittings.failed[control] = failed if control else [*unreadable, *failed]
+        return sittings
+
+    def failures(self) -> list[Failure]:
+        return [
+            Failure(f"{failure.id} ({control})", failure.cause) if control else failure
+            for control, failed in self.failed.items()
+            for failure in failed
+        ]
+
+    def failed_controls(self) -> dict[str, int]:
+        """Counted apart, as an item that fails only under a control is still scored."""
+        return {f"failed_{control}": len(each) for control, each in self.failed.items() if control}
 
 
 def checked_controls(names: str | Iterable[str] | None) -> list[Control]:
@@ -69,9 +104,14 @@ def unparsed_key(control: str) -> str:
     return f"unparsed_{control}"
 
 
-def notes_on_declining(counts: Mapping[str, int]) -> list[str]:
-    """A warning for each control under which more replies were unparsed than without it."""
-    return [
+def notes_on_controls(counts: Mapping[str, int]) -> list[str]:
+    """A warning for each control with failures, or with more unparsed replies than the run."""
+    incomplete = [
+        f"Incomplete: the {control} control and the gains over it leave out {failed:,} that failed."
+        for control in CONTROLS
+        if (failed := counts.get(f"failed_{control}"))
+    ]
+    return incomplete + [
         f"Unparsed replies under the {control} control: {unparsed:,}. A model that declines to "
         "answer there gains over it without reading the ECG."
         for control in CONTROLS

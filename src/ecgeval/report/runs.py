@@ -51,7 +51,8 @@ class ReportedRun:
         counts, record = self.scores.counts, self.folder.record
         if seen := record.info.get("seen_in_training"):
             yield f"trained on {', '.join(seen)}"
-        if gaps := [f"{counts[gap]:,} {gap}" for gap in ("failed", "missing") if counts.get(gap)]:
+        kinds = [kind for kind in counts if kind.startswith(("failed", "missing")) and counts[kind]]
+        if gaps := [f"{counts[kind]:,} {kind.replace('_', ' when ')}" for kind in kinds]:
             yield f"incomplete: {', '.join(gaps)}"
         if (shard := record.settings.get("shard", "1/1")) != "1/1":
             yield f"incomplete: shard {shard}"

@@ -21,6 +21,7 @@ _Z = 1.959963984540054
 # Below these, a percentile bootstrap is too narrow, down to no width at all.
 _FEWEST_PATIENTS = 30
 _FEWEST_ON_EACH_SIDE = 5
+_NO_WIDTH = 1e-9
 
 
 def ratio(weights: Floats, values: Floats) -> Floats:
@@ -38,6 +39,8 @@ class Measure:
         patients: Each item's patient (its record, where that is unknown). These are resampled.
         values: Items × whatever columns `statistic` reads.
         top: The metric's best or worst possible value, if it lies between 0 and that.
+        trials: The items that count in a binomial interval, if not all: a perfect F1 on one
+            positive is no surer for a thousand negatives.
     """
 
     metric: str
@@ -48,6 +51,7 @@ class Measure:
     by: Mapping[str, str | int] = field(default_factory=dict)
     top: float | None = 1.0
     chance: float | None = None
+    trials: NDArray[np.bool_] | None = None
 
     @classmethod
     def rate(
@@ -74,6 +78,7 @@ class Measure:
             items=[self.items[row] for row in rows],
             patients=[self.patients[row] for row in rows],
             values=self.values[list(rows)],
+            trials=None if self.trials is None else self.trials[list(rows)],
         )
 
     def value(self) -> float:
@@ -116,7 +121,9 @@ class Measure:
         if not math.isfinite(value):
             return None
         low, high = _percentiles(np.subtract(*_draws(ours, theirs)), value)
-        if ours._differs_rarely_from(theirs):
+        if low is not None and high is not None and high - low < _NO_WIDTH:
+            low = high = None
+        if low is None or ours._differs_evenly_from(theirs):
             our_range, their_range = ours._binomial_interval(), theirs._binomial_interval()
             if our_range and their_range:
                 # Newcombe's interval. It ignores the pairing, and so errs on the wide side.
@@ -142,18 +149,21 @@ class Measure:
         )
         return len(set(self.patients)) < _FEWEST_PATIENTS or rarer_side < _FEWEST_ON_EACH_SIDE
 
-    def _differs_rarely_from(self, other: Self) -> bool:
+    def _differs_evenly_from(self, other: Self) -> bool:
+        """Whether too few patients depart from the usual difference to show how it varies."""
         if self.statistic is not ratio:
             return False
-        differing = self._patients_where((self.values != other.values).any(axis=1))
-        is_small = len(set(self.patients)) < _FEWEST_PATIENTS
-        return is_small or differing < _FEWEST_ON_EACH_SIDE
+        gaps = (self.values[:, 0] / self.values[:, 1] - np.divide(*other.values.T)).round(9)
+        sizes, counts = np.unique(gaps, return_counts=True)
+        departing = self._patients_where(gaps != sizes[counts.argmax()])
+        return len(set(self.patients)) < _FEWEST_PATIENTS or departing < _FEWEST_ON_EACH_SIDE
 
     def _binomial_interval(self) -> tuple[float, float] | None:
         """Wilson's interval, with each patient as one trial."""
         if self.top is None:
             return None
-        low, high = wilson(self.value() / self.top, len(set(self.patients)))
+        trials = np.ones(len(self.items), bool) if self.trials is None else self.trials
+        low, high = wilson(self.value() / self.top, max(self._patients_where(trials), 1))
         return low * self.top, high * self.top
 
 

@@ -320,3 +320,16 @@ def test_shards_of_a_file_in_two_orders_are_refused(exam, tmp_path):
         ecgeval.score_reasoning(shards)
     with pytest.raises(ecgeval.EcgevalError, match="another order"):
         exam.run(model, shards[0], shard="1/2")
+
+
+def test_cases_that_fail_only_under_a_control_are_scored_and_counted_apart(exam, out):
+    class NeedsAnEcg(Recorder):
+        def reply(self, conversation):
+            assert conversation.signal
+            return super().reply(conversation)
+
+    scores = exam.run(NeedsAnEcg(exam.answer), out, controls=["blind"])
+    assert [scores.counts[key] for key in ("items", "failed", "failed_blind")] == [6, 0, 6]
+    assert [note for note in scores.notes if "Incomplete" in note] == [
+        "Incomplete: the blind control and the gains over it leave out 6 that failed."
+    ]

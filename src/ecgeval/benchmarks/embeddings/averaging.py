@@ -20,6 +20,7 @@ def mean_of(parts: Sequence[Measure], by: Mapping[str, str | int]) -> Measure:
     numbers = np.repeat(np.arange(len(parts)), [len(part.items) for part in parts])
     shapes = [(part.statistic, part.values.shape[1]) for part in parts]
     chances = [part.chance for part in parts if part.chance is not None]
+    trials = [part.trials for part in parts if part.trials is not None]
     return replace(
         parts[0],
         items=items,
@@ -28,6 +29,7 @@ def mean_of(parts: Sequence[Measure], by: Mapping[str, str | int]) -> Measure:
         statistic=partial(_mean_over_parts, shapes),
         by=by,
         chance=float(np.mean(chances)) if chances else None,
+        trials=np.concatenate(trials) if trials else None,
     )
 
 

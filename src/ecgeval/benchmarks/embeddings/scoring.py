@@ -112,8 +112,12 @@ def _who(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
 def _f1_and_auroc(prefix: str, by: By, rows: pd.DataFrame) -> Iterator[Measure]:
     prevalence = float(rows["truth"].mean())
     fair_coin = prevalence / (prevalence + 0.5)
-    yield _measure(f"{prefix}f1", metrics.f1, by, rows, _OUTPUTS, fair_coin)
-    yield _measure(f"{prefix}auroc", metrics.auroc_within_folds, by, rows, _OUTPUTS, 0.5)
+    truth = rows["truth"].to_numpy(bool)
+    called = rows["probability"].to_numpy() > metrics.THRESHOLD
+    f1 = _measure(f"{prefix}f1", metrics.f1, by, rows, _OUTPUTS, fair_coin)
+    yield replace(f1, trials=truth | called)
+    auroc = _measure(f"{prefix}auroc", metrics.auroc_within_folds, by, rows, _OUTPUTS, 0.5)
+    yield replace(auroc, trials=truth if prevalence <= 0.5 else ~truth)
 
 
 def _probes(stored: StoredCells) -> Iterator[Measure]:

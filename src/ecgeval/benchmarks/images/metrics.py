@@ -63,6 +63,13 @@ def macro_auc(weights: Floats, values: Floats) -> Floats:
     return _mean_where_defined((tp / (tp + fn) + tn / (tn + fp)) / 2)
 
 
+def hamming_loss(weights: Floats, values: Floats) -> Floats:
+    """Over the classes that these items have, so that two runs agree on the items they share."""
+    tp, fp, fn, _ = np.hsplit(values, 4)
+    errors = (fp + fn)[:, (tp + fn).any(axis=0)]
+    return np.asarray(weights @ errors.sum(axis=1) / (weights.sum(axis=1) * errors.shape[1]))
+
+
 @dataclass
 class _Labels:
     subset: Subset
@@ -97,7 +104,7 @@ class _Labels:
         measures = [
             Measure("macro_auc", *self.names, outcomes, macro_auc),
             Measure("macro_f1", *self.names, outcomes, macro_f1),
-            Measure.rate("hamming_loss", *self.names, (said != self.gold).mean(axis=1)),
+            Measure("hamming_loss", *self.names, outcomes, hamming_loss),
         ]
         return {measure.metric: measure for measure in measures}
 
@@ -106,7 +113,7 @@ class _Labels:
         for code, has, says in zip(self.classes, self.gold.T, said.T, strict=True):
             by, outcomes = {"label": code}, _outcomes(has[:, None], says[:, None])
             measures += [
-                Measure("f1", *self.names, outcomes, macro_f1, by),
+                Measure("f1", *self.names, outcomes, macro_f1, by, trials=has | says),
                 Measure.rate("sensitivity", *self.names, has & says, has, by=by),
                 Measure.rate("specificity", *self.names, ~has & ~says, ~has, by=by),
             ]

@@ -7,7 +7,7 @@ from ecgeval.benchmarks.images.metrics import classes_in_gold
 from ecgeval.benchmarks.images.official import CRASH
 from ecgeval.benchmarks.images.store import Run
 from ecgeval.benchmarks.images.subsets import Subset, in_order
-from ecgeval.exam.controls import GAIN_SUFFIX, notes_on_declining, verdict_on_use
+from ecgeval.exam.controls import GAIN_SUFFIX, notes_on_controls, verdict_on_use
 from ecgeval.results.scores import Score
 from ecgeval.support.text import counted, some_of
 
@@ -40,7 +40,7 @@ def on_run(run: Run, counts: dict[str, int]) -> list[str]:
             "official": "get a random letter, as in the authors' scorer",
         }
         notes.append(f"Unparsed replies {treatment[info.parser]}: {counts['unparsed']:,}.")
-    notes += notes_on_declining(counts)
+    notes += notes_on_controls(counts)
     if cut_off := counts.get("cut_off"):
         notes.append(f"Replies cut off at the token limit are read as they stand: {cut_off:,}.")
     if info.seen_in_training:

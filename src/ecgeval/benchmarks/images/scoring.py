@@ -12,7 +12,7 @@ from ecgeval.benchmarks.images.official import GUESS_ORDER, GUESS_SEED
 from ecgeval.benchmarks.images.store import BENCHMARK, Run
 from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.chat.protocol import ChatBackend
-from ecgeval.exam.controls import Control, control_scores, unparsed_key
+from ecgeval.exam.controls import Control, Sittings, control_scores, unparsed_key
 from ecgeval.exam.judge import Judge
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.run_folder import RunFolder
@@ -30,12 +30,9 @@ class Result:
 
 def score(run: Run, judge: ChatBackend | None = None) -> Result:
     """Score the items that have all their replies. The others are failures, never wrong answers."""
-    marked: dict[Control | None, list[Marked]] = {}
-    failures = list(run.info.unreadable)
-    for control in run.transcripts:
-        marked[control], failed = mark_run(run, control, judge)
-        failures += [Failure(f"{f.id} ({control})", f.cause) if control else f for f in failed]
-    counts = _counts(run, marked, len(failures))
+    sittings = Sittings.of(run.transcripts, lambda c: mark_run(run, c, judge), run.info.unreadable)
+    marked, failures = sittings.marked, sittings.failures()
+    counts = _counts(run, sittings)
     scores, remarks = [], notes.on_run(run, counts)
     for subset in in_order(run.info.subsets):
         of_subset = {control: _of(subset, items) for control, items in marked.items()}
@@ -123,15 +120,16 @@ def _subset_scores(
     return scores_of(real) + scores_of(theirs) + control_scores(real, under_control)
 
 
-def _counts(run: Run, marked: dict[Control | None, list[Marked]], failed: int) -> dict[str, int]:
+def _counts(run: Run, sittings: Sittings[Marked]) -> dict[str, int]:
     def unparsed(items: Sequence[Marked]) -> int:
         return sum(mark.is_unparsed for each in items if (mark := each.mark(run.info.parser)))
 
+    marked = sittings.marked
     latest = [each for each in marked[None] if not each.asked.is_superseded]
     counts = {
         "items": len(latest),
         "missing": len(run.info.missing),
-        "failed": failed,
+        "failed": len(sittings.failed[None]),
         "unparsed": unparsed(latest),
     }
     extra = Counter(
@@ -142,6 +140,7 @@ def _counts(run: Run, marked: dict[Control | None, list[Marked]], failed: int) -
     extra.update(
         {unparsed_key(control): unparsed(marked[control]) for control in run.info.controls}
     )
+    extra.update(sittings.failed_controls())
     if not run.info.is_imported:
         for transcript in run.transcripts.values():
             extra.update(transcript.usage())

@@ -12,8 +12,9 @@ from ecgeval.chat.protocol import ChatBackend
 from ecgeval.exam.controls import (
     GAIN_SUFFIX,
     Control,
+    Sittings,
     control_scores,
-    notes_on_declining,
+    notes_on_controls,
     unparsed_key,
     verdict_on_use,
 )
@@ -35,11 +36,8 @@ class Result:
 
 def score(run: Run, judge: ChatBackend | None = None) -> Result:
     """Score the cases that have all their replies. The others are failures, never wrong answers."""
-    marked: dict[Control | None, list[Marked]] = {}
-    failures = list(run.info.unreadable)
-    for control in run.transcripts:
-        marked[control], failed = mark_run(run, control, judge)
-        failures += [Failure(f"{f.id} ({control})", f.cause) if control else f for f in failed]
+    sittings = Sittings.of(run.transcripts, lambda c: mark_run(run, c, judge), run.info.unreadable)
+    marked, failures = sittings.marked, sittings.failures()
     real = Tally(marked[None]).measures()
     under_control = {
         str(control): Tally(cases).measures(by_diagnosis=False)
@@ -47,7 +45,7 @@ def score(run: Run, judge: ChatBackend | None = None) -> Result:
         if control
     }
     scores = scores_of(real) + control_scores(real, under_control)
-    counts = _counts(run, marked, len(failures))
+    counts = _counts(run, sittings)
     run.info.differences_from_paper = differences_from_paper(run, counts["items"])
     notes = _notes(run, counts, scores)
     return Result(
@@ -91,15 +89,17 @@ def keep(folder: RunFolder, run: Run, result: Result) -> None:
     folder.write_scores(result.scores)
 
 
-def _counts(run: Run, marked: dict[Control | None, list[Marked]], failed: int) -> dict[str, int]:
+def _counts(run: Run, sittings: Sittings[Marked]) -> dict[str, int]:
+    marked = sittings.marked
     marks = [mark for each in marked[None] for mark in each.marks]
     counts = {
         "items": len(marked[None]),
         "missing": run.info.missing,
-        "failed": failed,
+        "failed": len(sittings.failed[None]),
         "unparsed": sum(mark.is_unparsed for mark in marks),
     }
     extra = {"judged": sum(mark.rule == JUDGED for mark in marks), "at_100_hz": run.low_rate_count}
+    extra |= sittings.failed_controls()
     for control in run.info.controls:
         unparsed = (mark.is_unparsed for each in marked[control] for mark in each.marks)
         extra[unparsed_key(control)] = sum(unparsed)
@@ -120,7 +120,7 @@ def _notes(run: Run, counts: dict[str, int], scores: list[Score]) -> list[str]:
         notes.append(
             f"Unparsed replies count as wrong: {counts['unparsed']:,}. A --judge can settle them."
         )
-    notes += notes_on_declining(counts)
+    notes += notes_on_controls(counts)
     if counts.get("cut_off"):
         notes.append(
             f"Replies cut off at the token limit are read as they stand: {counts['cut_off']:,}."
