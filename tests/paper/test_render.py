@@ -230,10 +230,12 @@ def test_a_photo_is_compressed_once():
     assert np.abs(decoded(picture.jpeg()).astype(int) - picture.pixels).mean() < 0.1
 
 
-def test_compact_copies_are_small_and_a_drawing_loses_nothing():
+def test_compact_copies_are_small_and_a_drawing_keeps_its_fine_grid():
     clean, photo = (ecgeval.render(ECG, wear=wear) for wear in ("clean", "photo"))
-    assert np.array_equal(decoded(clean.compact()), clean.pixels)
-    assert len(clean.compact()) < len(clean.png()) / 2
+    changes = np.abs(decoded(clean.compact()).astype(int) - clean.pixels).max(axis=2)
+    assert changes.max() < 64
+    assert (changes > 12).mean() < 0.03
+    assert len(clean.compact()) < len(clean.png()) / 4
     assert len(compact(photo.jpeg())) < len(photo.jpeg()) / 2
 
 

@@ -17,6 +17,8 @@ MOST_PIXELS = 80_000_000
 _UP_FILTER = 2
 _POINTS_PER_INCH = 72
 _COMPACT_SIDE = 1600
+# With many fewer, the fine grid merges with the paper.
+_COMPACT_COLOURS = 48
 _LONGEST_WEBP_SIDE = 16_383
 
 
@@ -88,7 +90,7 @@ def open_picture(content: bytes, source: object = None) -> Image.Image:
 
 
 def compact(picture: bytes | Pixels) -> bytes:
-    """A small WebP to show in a report: a drawing without loss, a photograph shrunk."""
+    """A small WebP to show in a report: a drawing in fewer colours, a photograph shrunk."""
     if isinstance(picture, bytes):
         try:
             image = ImageOps.exif_transpose(open_picture(picture)).convert("RGB")
@@ -97,7 +99,8 @@ def compact(picture: bytes | Pixels) -> bytes:
     else:
         image = Image.fromarray(picture)
     if max(image.size) <= _LONGEST_WEBP_SIDE and _is_a_drawing(np.asarray(image)):
-        return _saved(image, "WEBP", lossless=True, quality=20, method=2)
+        image = image.quantize(_COMPACT_COLOURS, Image.Quantize.FASTOCTREE)
+        return _saved(image, "WEBP", lossless=True, quality=75, method=4)
     image.thumbnail((_COMPACT_SIDE, _COMPACT_SIDE))
     return _saved(image, "WEBP", quality=55, method=2)
 
