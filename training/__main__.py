@@ -25,10 +25,10 @@ def train(
     ptbxl: Ptbxl,
     out: Annotated[Path, typer.Option(dir_okay=False, show_default="the shipped")] = WEIGHTS,
     decoder: Annotated[Literal["plain", "full-scale"], typer.Option()] = "plain",
-    first_steps: Annotated[int, typer.Option(min=1)] = 3000,
+    first_steps: Annotated[int, typer.Option(min=1)] = 9000,
     second_steps: Annotated[
         int, typer.Option(min=0, help="0 stops before the validation part is trained on.")
-    ] = 4000,
+    ] = 10_000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Train the network on one core, and write it as ONNX."""

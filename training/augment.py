@@ -47,7 +47,9 @@ class View(NamedTuple):
     weight: Floats
 
 
-def view(example: Example, phases: Phases, leads: int, rng: Generator) -> View:
+def view(
+    example: Example, phases: Phases, leads: int, rng: Generator, degraded_share: float = 1
+) -> View:
     """The network's input, its target, and the weight of each target, for some of the leads."""
     whole = example.signal
     chosen = rng.permutation(len(whole))[:leads]
@@ -57,7 +59,9 @@ def view(example: Example, phases: Phases, leads: int, rng: Generator) -> View:
         example = replace(example, signal=example.signal + mixture @ whole)
     example = _retimed(example, phases, rng)
     target, weight = example.painted(example.waves), 1 - example.painted(example.unknown)
-    signal = _degraded(example.signal, rng)
+    signal = example.signal.astype(np.float32)
+    if rng.random() < degraded_share:
+        signal = _degraded(signal, rng)
     if rng.random() < 0.1:  # gaps, bridged as `Ecg.filled` does
         for lead in range(leads - 1):
             first, last = np.sort(rng.integers(-LENGTH // 2, 3 * LENGTH // 2, 2)).clip(
