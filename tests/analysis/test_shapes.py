@@ -24,6 +24,8 @@ def measured(corners, offset=0.0, t_mv=0.3):
         # Running into a shifted ST segment makes no extra wave.
         ([(16, 0.2), (50, -1), (90, 0.25)], "rS"),
         ([(40, 1), (90, -0.2)], "R"),
+        ([(40, -1), (90, 0.25)], "QS"),
+        ([(10, -0.1), (90, 0.6)], "qR"),
     ],
 )
 def test_patterns(corners, pattern):

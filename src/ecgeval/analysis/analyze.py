@@ -13,7 +13,7 @@ from ecgeval.analysis.waves.types import Delineation
 from ecgeval.ecg.value import Ecg
 
 # Raise this whenever a change to the code could give another result for the same signal.
-_REVISION = 4
+_REVISION = 5
 
 
 def analyser_version() -> str:

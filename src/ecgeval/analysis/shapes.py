@@ -136,8 +136,9 @@ def _deflections(complexes: Floats, lengths: Ints) -> dict[str, Floats]:
     for slot, name in enumerate(("q", "r", "s", "r2")):
         inside = slots == slot
         peak = (size * inside).max(axis=-1)
-        # A slope that merely runs into a shifted ST segment is not a wave.
-        is_st = (slot >= _S) & (end_slot == slot) & (peak - end_size < SMALLEST_WAVE_MV)
+        # A slope that merely runs into a shifted ST segment is not a wave, unless it dominates.
+        is_minor = slot >= _S or (slot == _R and peak < measured["q_mv"])
+        is_st = is_minor & (end_slot == slot) & (peak - end_size < SMALLEST_WAVE_MV)
         measured[f"{name}_mv"] = peak * ~is_st
         measured[f"{name}_ms"] = inside.sum(axis=-1) * MS_PER_SAMPLE * ~is_st
     q_end = ((slots == _Q) * np.arange(1, slots.shape[-1] + 1, dtype=np.int16)).max(axis=-1)
