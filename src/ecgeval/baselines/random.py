@@ -17,7 +17,7 @@ class RandomModel:
 
     def __init__(self, seed: int = 0) -> None:
         self._seed = seed
-        self.fingerprint = f"random 1, seed {seed}"
+        self.fingerprint = f"random 2, seed {seed}"
 
     def reply(self, conversation: Conversation) -> str:
         question = question_posed(conversation.turns[-1].text)

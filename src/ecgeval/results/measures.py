@@ -142,7 +142,8 @@ class Measure:
 
     def _is_sparse(self) -> bool:
         if self.statistic is not ratio or self.top is None:
-            return self.value() in (0, self.top)
+            is_rare = self.trials is not None and self._trial_count() < _FEWEST_ON_EACH_SIDE
+            return is_rare or self.value() in (0, self.top)
         earned, asked = self.values.T
         rarer_side = min(
             self._patients_where(earned > 0), self._patients_where(earned < asked * self.top)
@@ -162,9 +163,11 @@ class Measure:
         """Wilson's interval, with each patient as one trial."""
         if self.top is None:
             return None
-        trials = np.ones(len(self.items), bool) if self.trials is None else self.trials
-        low, high = wilson(self.value() / self.top, max(self._patients_where(trials), 1))
+        low, high = wilson(self.value() / self.top, max(self._trial_count(), 1))
         return low * self.top, high * self.top
+
+    def _trial_count(self) -> int:
+        return len(set(self.patients)) if self.trials is None else self._patients_where(self.trials)
 
 
 def scores_of(measures: Sequence[Measure]) -> list[Score]:

@@ -32,7 +32,7 @@ ANSWERERS: tuple[Answerer, ...] = (
 )
 
 # Raise this whenever a change to an answerer could change a reply.
-_REVISION = 1
+_REVISION = 2
 _ANALYSES_KEPT = 256
 
 

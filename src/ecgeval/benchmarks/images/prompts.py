@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from string import ascii_uppercase
 
 from ecgeval.benchmarks.images.subsets import NORMAL_OR_NOT
@@ -81,7 +82,8 @@ def takes_several(options: Sequence[str]) -> bool:
 def question_posed(turn: str) -> Question:
     """`question_in` for every benchmark: it also knows the forms of ECGBench's questions."""
     if (plain := question_in(turn)).options and not plain.lettered:
-        return plain
+        asks_for_labels = turn.endswith(_LABELS.rpartition("\n")[2])
+        return replace(plain, multiple=True) if asks_for_labels else plain
     if options := lettered_options(turn):
         return Question(plain.text, options, lettered=True)
     if len(coded := [match[0] for match in _CODE_WITH_NAME.finditer(turn)]) > 2:
