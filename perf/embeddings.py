@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -34,4 +35,5 @@ def compile_umap() -> None:
     from umap import UMAP
 
     points = np.random.default_rng(0).normal(size=(50, 8)).astype(np.float32)
-    UMAP(random_state=0, n_jobs=1).fit(points)
+    with warnings.catch_warnings(action="ignore"):
+        UMAP(random_state=0, n_jobs=1).fit(points)

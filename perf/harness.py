@@ -1,10 +1,11 @@
 """What the benchmarks share. Each module of `perf/` has `measure() -> list[Figure]`."""
 
+import importlib
 import os
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,10 +54,10 @@ def side_by_side(*calls: Callable[[], object], rounds: int = 5) -> list[float]:
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
-def show(figures: Iterable[Figure]) -> bool:
-    """Print each figure as a row of a Markdown table, and say whether all met their targets."""
+def show_topic(name: str) -> None:
+    """Print a topic's figures as rows of a Markdown table, and exit with 1 if one misses."""
     all_met = True
-    for figure in figures:
+    for figure in importlib.import_module(f"perf.{name}").measure():
         print(figure, flush=True)
         all_met &= figure.is_met
-    return all_met
+    sys.exit(not all_met)

@@ -84,7 +84,7 @@ def render_records(
         for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink()
         work = partial(_render_one, folder, style, kind)
-        outcomes = spread_records(work, dataset, workers, chunk_size=8, writes_to=folder)
+        outcomes = spread_records(work, dataset, workers, writes_to=folder)
         for outcome in track(outcomes, "Drawing", len(dataset)):
             if isinstance(outcome, Failure):
                 failures.append(outcome)
