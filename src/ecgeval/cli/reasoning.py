@@ -141,7 +141,7 @@ def score(
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Cases are a million lasting objects, and searching them for cycles doubles the time.
+    """Cases are a million lasting objects, which are costly to keep searching for cycles.
 
     For short work only: whatever calls a model leaves cycles that must be collected.
     """

@@ -50,7 +50,7 @@ class Sittings(Generic[Marked]):
 
     def failed_controls(self) -> dict[str, int]:
         """Counted apart, as an item that fails only under a control is still scored."""
-        return {f"failed_{control}": len(each) for control, each in self.failed.items() if control}
+        return {_failed_key(name): len(each) for name, each in self.failed.items() if name}
 
 
 def checked_controls(names: str | Iterable[str] | None) -> list[Control]:
@@ -104,12 +104,16 @@ def unparsed_key(control: str) -> str:
     return f"unparsed_{control}"
 
 
+def _failed_key(control: str) -> str:
+    return f"failed_{control}"
+
+
 def notes_on_controls(counts: Mapping[str, int]) -> list[str]:
     """A warning for each control with failures, or with more unparsed replies than the run."""
     incomplete = [
         f"Incomplete: the {control} control and the gains over it leave out {failed:,} that failed."
         for control in CONTROLS
-        if (failed := counts.get(f"failed_{control}"))
+        if (failed := counts.get(_failed_key(control)))
     ]
     return incomplete + [
         f"Unparsed replies under the {control} control: {unparsed:,}. A model that declines to "

@@ -12,6 +12,7 @@ from ecgeval.benchmarks.embeddings.averaging import mean_of
 from ecgeval.benchmarks.embeddings.store import Skip, Store
 from ecgeval.benchmarks.embeddings.subgroups import subgroups
 from ecgeval.probes import metrics
+from ecgeval.probes.protocol import Flags
 from ecgeval.results.measures import Measure, Statistic
 from ecgeval.results.run_folder import RunFolder
 
@@ -109,11 +110,14 @@ def _who(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
     return items, [f"{group:09d}" for group in rows["group"].tolist()]
 
 
+def _truth_and_called(rows: pd.DataFrame) -> tuple[Flags, Flags]:
+    return rows["truth"].to_numpy(bool), rows["probability"].to_numpy() > metrics.THRESHOLD
+
+
 def _f1_and_auroc(prefix: str, by: By, rows: pd.DataFrame) -> Iterator[Measure]:
     prevalence = float(rows["truth"].mean())
     fair_coin = prevalence / (prevalence + 0.5)
-    truth = rows["truth"].to_numpy(bool)
-    called = rows["probability"].to_numpy() > metrics.THRESHOLD
+    truth, called = _truth_and_called(rows)
     f1 = _measure(f"{prefix}f1", metrics.f1, by, rows, _OUTPUTS, fair_coin)
     yield replace(f1, trials=truth | called)
     auroc = _measure(f"{prefix}auroc", metrics.auroc_within_folds, by, rows, _OUTPUTS, 0.5)
@@ -126,8 +130,7 @@ def _probes(stored: StoredCells) -> Iterator[Measure]:
         auprc = _measure("auprc", metrics.auprc_within_folds, by, rows, _OUTPUTS, None)
         yield replace(auprc, chance=metrics.auprc_by_chance(auprc.values))
         yield _measure("f1_fold_median", metrics.f1_fold_median, by, rows, _OUTPUTS, 0.5)
-        truth = rows["truth"].to_numpy(bool)
-        called = rows["probability"].to_numpy() > metrics.THRESHOLD
+        truth, called = _truth_and_called(rows)
         among = {
             "accuracy": np.ones_like(truth),
             "precision": called,

@@ -49,7 +49,11 @@ def ask_for_options(text: str, options: Sequence[str]) -> str:
 
 def is_built(turn: str) -> bool:
     """Whether a turn is in the wording of the three functions above."""
-    return any(each.rpartition("\n")[2] in turn for each in (_LABELS, _LETTER, _OPTIONS))
+    return any(_last_line(each) in turn for each in (_LABELS, _LETTER, _OPTIONS))
+
+
+def _last_line(template: str) -> str:
+    return template.rpartition("\n")[2]
 
 
 def lettered_options(question: str) -> tuple[str, ...]:
@@ -82,7 +86,7 @@ def takes_several(options: Sequence[str]) -> bool:
 def question_posed(turn: str) -> Question:
     """`question_in` for every benchmark: it also knows the forms of ECGBench's questions."""
     if (plain := question_in(turn)).options and not plain.lettered:
-        asks_for_labels = turn.endswith(_LABELS.rpartition("\n")[2])
+        asks_for_labels = turn.endswith(_last_line(_LABELS))
         return replace(plain, multiple=True) if asks_for_labels else plain
     if options := lettered_options(turn):
         return Question(plain.text, options, lettered=True)
