@@ -126,8 +126,20 @@ HEDGE = regex(
     r"consider(?:ing)?|options? (?:are|include))\b"
 )
 HEDGED_AFTERWARDS = regex(
-    r"[^,;:]*\?| (?:or|and) (?:no|not|maybe|perhaps)\b| ?/| (?:only )?if\b| is (?:also )?possible\b"
+    r"[^,;:]*\?| (?:or|and) (?:no|not|maybe|perhaps)\b| ?/| (?:only )?if\b"
+    r"| is (?:also |another )?possib| would (?:need|require|show|have|cause|produce|result)\b"
 )
+#: Textbook knowledge, which says nothing of this ECG: "AF is typically ...", "often seen in AF".
+IN_GENERAL_BEFORE = regex(
+    r"\b(?:typical(?:ly)?|usually|generally|often|common(?:ly)?|such as|for example|e\.g\.)(?!\w)"
+)
+IN_GENERAL_AFTER = regex(
+    r"\)?(?: ?\([^()]*\))?(?:: (?:this|these|it))? (?:(?:is|are) (?:characteri[sz]ed|defined|"
+    r"an? (?:\w+ )?(?:type|form|kind|condition|term)\b)|(?:is |are )?(?:typically|usually|"
+    r"generally|often|common)|refers|occurs when|can (?!be (?:seen|observed|identified)))"
+)
+#: A last line that is whole: it is closed, or it is a short item or field, which needs no stop.
+WHOLE_LINE = regex(rf".*[.!?)\]]\W*|(?:{BULLET}|[^:.]{{1,30}}: )(?:[^\s.]+ ?){{1,8}}+")
 
 # The place of an option in its sentence.
 LEAD_IN = regex(
@@ -151,6 +163,7 @@ WORD_AFTER = regex(
     r"based|given|due|range|segment|shows?|contains?|here|best|but|and|rather|instead|beyond|"
     r"defines)\b"
 )
+LAST_OF_SEVERAL = regex(r",[^,]*, and (?:the )?$|\b(?:presence|evidence) of .*, and (?:the )?$")
 SET_OFF = regex(r"(?:^|[,;] |(?<!^)- |\b(?:so|therefore|thus|hence|is|be) |^[^-\d].*: )$")
 CHECK = regex(r"(?<!option)(?<!result)(?<!verdict): $")
 ITEM_START = regex(BULLET)

@@ -174,6 +174,13 @@ class Statement:
         )
 
     @property
+    def is_in_general(self) -> bool:
+        """It tells what the option is or does as a rule, and not that this ECG has it."""
+        return bool(
+            cues.IN_GENERAL_BEFORE.search(self.before) or cues.IN_GENERAL_AFTER.match(self.after)
+        )
+
+    @property
     def is_whole_phrase(self) -> bool:
         """Not a part of some other phrase, as "PR prolongation" is of "no true PR prolongation"."""
         if self.form == "yes or no":
@@ -186,7 +193,8 @@ class Statement:
                 self.ends_sentence or self.gives_reason
             )
         if self.form == "words" and not self._asks_for_more and self.is_verbatim:
-            return bool(cues.WORD_BEFORE.search(self.before) and cues.WORD_AFTER.match(self.after))
+            is_whole = cues.WORD_BEFORE.search(self.before) and cues.WORD_AFTER.match(self.after)
+            return bool(is_whole) and not cues.LAST_OF_SEVERAL.search(self.before)
         return True
 
 

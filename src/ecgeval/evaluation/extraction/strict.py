@@ -18,6 +18,8 @@ from ecgeval.evaluation.extraction.statements import Statement, is_supposed, sta
 from ecgeval.evaluation.questions import Question
 
 _FEWEST_WORDS_OF_A_SHORTENED_OPTION = 3
+# A shorter reply with no full stop is terse, and was not cut off.
+_FEWEST_WORDS_OF_A_CUT_REPLY = 30
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Extraction:
 
 
 _CONFLICTING = Extraction(None, "conflicting")
+_UNFINISHED = Extraction(None, "unfinished")
 
 
 def read_reply(reply: str, question: Question) -> Extraction:
@@ -96,7 +99,8 @@ def _explicit_answers(text: str, question: Question) -> Iterator[tuple[bool, Ext
         scope = cues.ANSWER_SCOPE.match(
             text, marker.end(), following.start() if following else len(text)
         )
-        passage = _Passage.of(scope[0].strip() if scope else "", question)
+        ends_reply = bool(scope and scope.end() == len(text))
+        passage = _Passage.of(scope[0].strip() if scope else "", question, ends_reply=ends_reply)
         opening = next((s for s in passage.statements[:1] if s.opens_text and s.is_affirmed), None)
         # "The answer is" announces only an option, so "The answer is based on ..." is prose.
         if opening or marker["label"]:
@@ -118,16 +122,17 @@ class _Passage:
     """A reply, or the part of it that a marker announces.
 
     `candidates` are the statements that could be its answer: those that affirm an option, bar
-    background and a copy of the whole list.
+    background and a copy of the whole list. `is_cut_off` says that it stops in mid-sentence.
     """
 
     text: str
     question: Question
     statements: list[Statement]
     candidates: list[Statement]
+    is_cut_off: bool
 
     @classmethod
-    def of(cls, text: str, question: Question) -> "_Passage":
+    def of(cls, text: str, question: Question, *, ends_reply: bool = True) -> "_Passage":
         statements, options = statements_in(text, question), {*question.options}
         candidates = [s for s in statements if s.options and s.is_affirmed]
         if not question.multiple:
@@ -138,7 +143,8 @@ class _Passage:
             ]
             # A range that is not on offer is a figure in the reasoning, if another is on offer.
             candidates = [s for s in candidates if s.options <= options] or candidates
-        return cls(text, question, statements, candidates)
+        is_cut_off = ends_reply and _is_cut_off(text, statements)
+        return cls(text, question, statements, candidates, is_cut_off)
 
     def answer(self, rules: Sequence["_Rule"]) -> Extraction:
         for rule in rules if self.candidates else ():
@@ -146,7 +152,7 @@ class _Passage:
                 return found
         is_other = not self.candidates and any(s.is_affirmed for s in self.statements)
         if self.question.multiple and is_other:
-            return Extraction((), "other findings")
+            return _UNFINISHED if self.is_cut_off else Extraction((), "other findings")
         return Extraction(None, "no choice" if self.statements else "no option")
 
     def agreed(self, statements: Sequence[Statement], rule: str) -> Extraction | None:
@@ -173,6 +179,14 @@ class _Passage:
             any(map(is_more_needed, other.options)) and other.mentions[0].start < end_of_line
             for other in self.candidates
         )
+
+
+def _is_cut_off(text: str, statements: Sequence[Statement]) -> bool:
+    if len(text.split()) < _FEWEST_WORDS_OF_A_CUT_REPLY:
+        return False
+    if statements and statements[-1].mentions[-1].end == len(text):
+        return text.count("(") > text.count(")")
+    return not cues.WHOLE_LINE.fullmatch(text.rpartition("\n")[2])
 
 
 def _opening(passage: _Passage) -> Extraction | None:
@@ -227,20 +241,36 @@ def _concluded(passage: _Passage) -> Extraction | None:
 
 
 def _named_in_prose(passage: _Passage) -> Extraction | None:
-    """The one option that is affirmed anywhere or, where several may be right, all of them."""
+    """The one option that is affirmed anywhere or, where several may be right, all of them.
+
+    This is the weakest evidence, so the prose must be finished, and be about this ECG.
+    """
+    named, rule = _all_named(passage) if passage.question.multiple else _one_named(passage)
+    if not named:
+        return _CONFLICTING if passage.question.multiple else None
+    answers_at_once = named[0].is_first and not passage.question.multiple
+    if passage.is_cut_off and not answers_at_once:
+        return _UNFINISHED
+    if union(named) != union(s for s in named if not s.is_in_general):
+        return Extraction(None, "in general")
+    return (passage.all_of if passage.question.multiple else passage.agreed)(named, rule)
+
+
+def _one_named(passage: _Passage) -> tuple[list[Statement], str]:
     candidates, options = passage.candidates, {*passage.question.options}
-    if not passage.question.multiple:
-        named = [s for s in candidates if s.is_whole_phrase and s.options <= options]
-        rivals = [s for s in candidates if s.form == "words" and s.starts_sentence]
-        is_choice = not (all(s.is_one_item_of_several for s in named) or passage.weighs_options)
-        return passage.agreed(named + rivals, "only one named") if is_choice else None
-    items = [statement for statement in candidates if statement.is_list_item]
+    named = [s for s in candidates if s.is_whole_phrase and s.options <= options]
+    rivals = [s for s in candidates if s.form == "words" and s.starts_sentence]
+    is_choice = not (all(s.is_one_item_of_several for s in named) or passage.weighs_options)
+    return named + rivals if is_choice else [], "only one named"
+
+
+def _all_named(passage: _Passage) -> tuple[list[Statement], str]:
+    candidates = passage.candidates
     if any(statement.form == "lead" for statement in candidates):
-        named, rule = leads_named(candidates, passage.question)
-    else:
-        named = items or [s for s in candidates if s.form != "letter" or s.is_whole_phrase]
-        rule = "list" if items else "named"
-    return passage.all_of(named, rule) if named else _CONFLICTING
+        return leads_named(candidates, passage.question)
+    if items := [statement for statement in candidates if statement.is_list_item]:
+        return items, "list"
+    return [s for s in candidates if s.form != "letter" or s.is_whole_phrase], "named"
 
 
 _Rule: TypeAlias = Callable[[_Passage], Extraction | None]
