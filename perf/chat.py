@@ -54,7 +54,7 @@ def call_rate() -> Figure:
         rate / ideal,
         f"{rate:.1f} of {ideal:.0f} a second, {len(calls):,} calls with pictures, "
         f"at most {server.most_in_flight} at once",
-        at_least=0.85,
+        at_least=0.95,
     )
 
 

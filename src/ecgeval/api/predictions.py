@@ -22,6 +22,7 @@ from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.open import Data, open_dataset, open_labelled
 from ecgeval.datasets.options import DataOptions
 from ecgeval.edits.shifts import Shift, shifts_named
+from ecgeval.evaluation.task import known_options
 from ecgeval.parallel import Workers
 from ecgeval.report.write import write_run_report
 from ecgeval.results.run_folder import RunFolder, locked
@@ -190,8 +191,7 @@ def _score_again(given: Any, out: StrPath | None, options: Mapping[str, Any]) ->
 
 
 def _config(options: ScoringOptions) -> ScoringConfig:
-    if unknown := sorted(options.keys() - ScoringOptions.__annotations__.keys()):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    known_options(options, ScoringOptions)
     labels, thresholds = _names(options.get("labels")), options.get("thresholds")
     if isinstance(thresholds, Iterable) and not isinstance(thresholds, str | Mapping):
         if len(listed := list(thresholds)) != len(labels):

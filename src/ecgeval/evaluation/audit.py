@@ -26,7 +26,7 @@ def best_solver(scores: Sequence[Score]) -> Score:
     return best.model_copy(update={"by": by})
 
 
-def beats_chance(best: Score) -> bool:
+def shows_a_leak(best: Score) -> bool:
     """Whether the best solver's score is more than luck."""
     if best.low is None or best.chance is None:
         return False

@@ -1,5 +1,6 @@
 """`predictions run`, with planted models whose behaviour is known."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -95,6 +96,44 @@ def test_a_models_own_thresholds_and_training_patients_count(manifest, tmp_path)
     )
     assert (tuned.counts["items"], tuned.counts["tuning_records"]) == (20, 10)
     assert tuned.get("threshold", label="tall").value != 0.8
+
+
+PROGRAM = """
+import base64, json, sys
+import numpy as np
+print(json.dumps({"ecgeval": 1, "labels": ["level"]}), flush=True)
+for request in map(json.loads, sys.stdin):
+    signals = (np.frombuffer(base64.b64decode(ecg["samples"]), "<f4") for ecg in request["ecgs"])
+    rows = [[float(signal[:200].mean())] for signal in signals]
+    print(json.dumps({"id": request["id"], "predictions": rows}), flush=True)
+"""
+
+
+@pytest.mark.parametrize("way", ["exec", "torch", "workers", "cluster"])
+def test_every_way_to_run_a_model_gives_the_same_scores(way, manifest, tmp_path):
+    def run(model, **options):
+        out = tmp_path / str(len(options))
+        scores = run_predictions(
+            manifest, model, labels="level", shifts="hum:1", out=out, **options
+        )
+        assert not scores.failures
+        return [score.value for score in scores.scores]
+
+    expected = pytest.approx(run(LeadOne(), jobs=1), abs=1e-5)
+    (tmp_path / "model.py").write_text(PROGRAM)
+    program = f"exec/{sys.executable} {tmp_path / 'model.py'}"
+    if way == "torch":
+        mean = pytest.importorskip("torch").nn.AdaptiveAvgPool1d(1)
+        options = {"rate": 100, "leads": "I", "labels": "level"}
+        assert run(mean, options=options, jobs=1) == expected
+    elif way == "cluster":
+        distributed = pytest.importorskip("distributed")
+        with distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster:
+            assert run(program, cluster=cluster.scheduler_address, cache=False) == expected
+    else:
+        assert run(program, jobs=2 if way == "workers" else 1, cache=False) == expected
 
 
 def test_a_wrong_label_is_refused_before_any_work(manifest, tmp_path):

@@ -79,6 +79,13 @@ def test_an_object_that_prints_and_raises_once(exam, undisturbed, tmp_path, caps
     assert not capsys.readouterr().out
 
 
+def test_a_question_with_half_a_character_is_still_sent():
+    with scripted.ScriptedServer() as server:
+        model = ecgeval.get_chat_model("openai/m", base_url=server.url)
+        model.ask(ecgeval.Conversation((ecgeval.Turn("user", "Is it 心房 \ud83d"),)))
+    assert server.calls[0].question == "Is it 心房 ?"
+
+
 def test_replies_that_are_cut_off_or_broken_are_counted(exam, tmp_path):
     with scripted.ScriptedServer([scripted.completion("The \ud83d", "length")]) as server:
         model = ecgeval.get_chat_model("openai/m", base_url=server.url, options={"takes": "signal"})

@@ -18,10 +18,10 @@ from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.evaluation.audit import (
     FOLDS,
     Fault,
-    beats_chance,
     best_solver,
     folds_of,
     repeats_an_option,
+    shows_a_leak,
 )
 from ecgeval.results.measures import Measure, scores_of
 from ecgeval.results.scores import Score, Scores
@@ -197,7 +197,7 @@ def _verdict(scores: Sequence[Score]) -> str:
     )
     if best.chance is None:
         return f"{found}."
-    meaning = "the questions give answers away" if beats_chance(best) else "no leak was found"
+    meaning = "the questions give answers away" if shows_a_leak(best) else "no leak was found"
     return f"{found}, where chance is {best.chance:.3f}: {meaning}."
 
 

@@ -1,6 +1,5 @@
 """The metrics of one model on one set of records, and what each means."""
 
-import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -122,11 +121,11 @@ def _of_label(
     known, truth = cohort.known(outputs, label), cohort.truth[label]
     positive, negative = known & (truth > 0), known & (truth == 0)
     prevalence = float(positive.sum() / known.sum())
+    rarer = positive if prevalence <= 0.5 else negative
     measure = partial(Measure, items=cohort.ids, patients=cohort.patients)
     rate = partial(Measure.rate, items=cohort.ids, patients=cohort.patients)
 
     if outputs.source.scale != "call" and 0 < prevalence < 1:
-        rarer = positive if prevalence <= 0.5 else negative
         for metric, statistic, chance, trials in (
             ("auroc", metrics.auroc, 0.5, rarer),
             ("auprc", metrics.auprc, prevalence, positive),
@@ -156,7 +155,6 @@ def _of_label(
         errors, guessing = (probabilities - truth) ** 2, prevalence * (1 - prevalence)
         yield rate("brier", numerator=errors, denominator=known, chance=guessing)
         values = metrics.paired(truth, calibration.log_odds(probabilities))
-        rarer = positive if prevalence <= 0.5 else negative
         fitted = partial(measure, values=values, max_value=None, trials=rarer)
         yield fitted("calibration_slope", statistic=calibration.Recalibration(has_slope=True))
         yield fitted("calibration_intercept", statistic=calibration.Recalibration(has_slope=False))
@@ -168,15 +166,16 @@ def _of_number(
     truth, output = cohort.truth[target], outputs.values[target]
     known = truth[cohort.known(outputs, target)]
     guessing = float(np.abs(known - np.median(known)).mean())
-    who = cohort.ids, cohort.patients
-    paired = metrics.paired(truth, output)
+    paired, error = metrics.paired(truth, output), metrics.mean_absolute_error
+    unbounded = partial(
+        Measure, items=cohort.ids, patients=cohort.patients, values=paired, max_value=None
+    )
     found = [
-        Measure("mae", *who, paired, metrics.mean_absolute_error, {}, None, guessing),
-        Measure("r2", *who, paired, metrics.r2, {}, None, 0.0, limits=(-math.inf, 1)),
-        Measure.rate("bias", *who, output - truth, max_value=None),
+        unbounded("mae", statistic=error, chance=guessing, limits=(0, math.inf)),
+        unbounded("r2", statistic=metrics.r2, chance=0.0, limits=(-math.inf, 1)),
+        Measure.rate("bias", cohort.ids, cohort.patients, output - truth, max_value=None),
     ]
-    found[0] = replace(found[0], limits=(0, math.inf))
-    return itertools.compress(found, [measure.metric in wanted for measure in found])
+    return (measure for measure in found if measure.metric in wanted)
 
 
 @dataclass(frozen=True)

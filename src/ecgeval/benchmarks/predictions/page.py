@@ -136,8 +136,10 @@ class _Page:
         left = [
             f"{counts[kind]:,} {words}" for kind, words in _LEFT_OUT.items() if counts.get(kind)
         ]
-        over = ", counted for each model or reader" * (len(self.sources) > 1 and bool(left))
-        return f"{text} Left out{over}: {'; '.join(left) or 'none'}."
+        over = ", counted for each model or reader" * (len(self.sources) > 1)
+        if not left:
+            return f"{text} None of these was left out."
+        return f"{text} Left out{over}: {'; '.join(left)}."
 
     def _positives(self, outputs: Outputs, label: str) -> int:
         return int(self.cohort.truth[label][self.cohort.known(outputs, label)].sum())

@@ -34,7 +34,8 @@ def chat_messages(
     conversation: Conversation, picture_part: Mapping[str, Any] | None, signal_rate: float
 ) -> list[dict[str, Any]]:
     """Each turn's role and list of parts. The ECG leads the first user turn."""
-    texts = [turn.text for turn in conversation.turns]
+    # A question from a JSON file can hold half of a surrogate pair, which UTF-8 cannot carry.
+    texts = [turn.text.encode(errors="replace").decode() for turn in conversation.turns]
     roles = [turn.role for turn in conversation.turns]
     first = roles.index("user")
     if conversation.signal is not None:

@@ -71,7 +71,8 @@ class UserNetwork(NetworkBackend, ReloadedBackend):
 
     def _forward(self, batch: NDArray[np.float32]) -> NDArray[np.float32]:
         size = self._fixed_batch or len(batch)
-        whole = np.resize(batch, (-(-len(batch) // size) * size, *batch.shape[1:]))
+        filler = -len(batch) % size
+        whole = np.resize(batch, (len(batch) + filler, *batch.shape[1:])) if filler else batch
         try:
             parts = [self._run(whole[at : at + size]) for at in range(0, len(whole), size)]
         except EcgevalError:

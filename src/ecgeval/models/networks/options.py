@@ -87,7 +87,9 @@ class NetworkOptions(PoolingOptions):
     def prepared(self, ecg: Ecg) -> NDArray[np.float32]:
         """Windows × leads × samples. Each window is normalised alone, and then padded."""
         scale, unit = _split_unit(self.unit)
-        samples = select(ecg.resampled(self.rate), self.leads) / (scale * millivolts_in(unit))
+        samples = select(ecg.resampled(self.rate), self.leads)
+        if (millivolts := scale * millivolts_in(unit)) != 1:
+            samples /= millivolts
         length = max(round(self.seconds * self.rate), 1) if self.seconds else samples.shape[1]
         windows = cut(samples, length)[: 1 if self.windows == "first" else None]
         return pad(_NORMALISATIONS[self.normalize](windows), length).astype(np.float32)

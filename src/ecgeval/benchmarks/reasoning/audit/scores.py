@@ -16,7 +16,7 @@ from ecgeval.benchmarks.reasoning.audit.sheet import BlindQuestion, Choice, ques
 from ecgeval.benchmarks.reasoning.cases import GROUNDINGS, Case
 from ecgeval.benchmarks.reasoning.grading import GradedCase, StepGrade
 from ecgeval.benchmarks.reasoning.metrics import Tally
-from ecgeval.evaluation.audit import beats_chance, best_solver, folds_of
+from ecgeval.evaluation.audit import best_solver, folds_of, shows_a_leak
 from ecgeval.results.measures import scores_of
 from ecgeval.results.scores import Score, Scores
 
@@ -96,7 +96,7 @@ def _verdicts(best: Sequence[Score], count: int) -> Iterator[str]:
     leaks = [
         f"{score.by['stage']} ({score.value:.1%} where chance is {score.chance:.1%})"
         for score in best
-        if score.by.get("stage") in GROUNDINGS and beats_chance(score)
+        if score.by.get("stage") in GROUNDINGS and shows_a_leak(score)
     ]
     yield (
         f"Grounding above chance: {', '.join(leaks)}." if leaks else "No grounding leak was found."

@@ -73,8 +73,8 @@ def refuse_reserved(given: Mapping[str, Any], flag: str, key_name: str) -> None:
             raise EcgevalError(f"{flag} {key} is set by ecgeval itself", cure="Leave it out.")
         if key in _SYSTEM_PROMPTS:
             raise EcgevalError(
-                f"{flag} {key} would not become the system prompt, which is the benchmark's",
-                cure="Leave it out. The reasoning benchmark takes other prompts as --prompts FILE.",
+                f"{flag} {key} would not become the system prompt",
+                cure="Leave it out, and give --system.",
             )
 
 

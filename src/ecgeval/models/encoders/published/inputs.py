@@ -102,12 +102,15 @@ def _resample_linearly(samples: Samples, rate: float) -> Samples:
 
 
 def cut(samples: Samples, length: int) -> Samples:
-    starts = range(0, max(samples.shape[1] - length, 0) + 1, length)
-    return np.stack([samples[:, start : start + length] for start in starts])
+    """The whole windows, or all that there is of the first. One window is not copied."""
+    count = max(samples.shape[1] // length, 1)
+    windows = samples[:, : count * length].reshape(len(samples), count, -1)
+    return np.ascontiguousarray(windows.swapaxes(0, 1))
 
 
 def pad(windows: Samples, length: int) -> Samples:
-    return np.pad(windows, ((0, 0), (0, 0), (0, length - windows.shape[2])))
+    lacking = length - windows.shape[2]
+    return np.pad(windows, ((0, 0), (0, 0), (0, lacking))) if lacking else windows
 
 
 @functools.cache
