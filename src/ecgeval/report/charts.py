@@ -111,7 +111,9 @@ def dots(
         xs = [end for x, _ in chance for end in (x - 0.4, x + 0.4, None)]
         traces.append(guide("chance", xs, [end for _, y in chance for end in (y, y, None)]))
     ticks = {"tickvals": list(places.values()), "ticktext": list(map(inert, places))}
-    return figure(traces, y=y, xaxis=ticks | {"showgrid": False}, yaxis={"range": limits})
+    # By default, Plotly hides a name that would reach past the chart's edge.
+    plain = {"showgrid": False, "ticklabeloverflow": "allow"}
+    return figure(traces, y=y, xaxis=ticks | plain, yaxis={"range": limits})
 
 
 def guide(name: str, x: Sequence[float | None], y: Sequence[float | None]) -> Trace:

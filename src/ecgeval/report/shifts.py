@@ -64,6 +64,7 @@ def severity_charts(
         charts.append(Chart(SHIFTS[name].title, drawn))
     if ungraded:
         drawn = dots(scores(ungraded, [SHIFTS[s.name].title for s in ungraded]), title, limits)
-        drawn["layout"] |= {"height": 230, "showlegend": len(models) > 1}
+        drawn["layout"] |= {"height": 300, "showlegend": len(models) > 1}
+        drawn["layout"]["xaxis"]["tickangle"] = -40
         charts.append(Chart("Swapped electrodes", drawn))
     return Charts(charts)
