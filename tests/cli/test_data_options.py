@@ -16,10 +16,11 @@ def commands(group):
 
 
 def test_the_options_come_together():
-    flags = [{p.name for p in c.params} for c in commands(typer.main.get_command(app))]
-    taking = [names for names in flags if names & {"ecgs", "rate"}]
+    flags = [{p.opts[0] for p in c.params} for c in commands(typer.main.get_command(app))]
+    taking = [names for names in flags if names & {"--ecgs", "--rate"}]
     assert len(taking) >= 10
-    assert all({"fold", "rate", "unit", "column", "signals"} <= names for names in taking)
+    together = {"--fold", "--rate", "--unit", "--column", "--signals"}
+    assert all(together <= names for names in taking)
 
 
 @pytest.mark.parametrize(

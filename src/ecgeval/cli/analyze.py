@@ -1,14 +1,20 @@
+"""`ecgeval analyze`."""
+
 import json
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 import ecgeval
-from ecgeval.cli import options
-from ecgeval.cli.groups import DataGroup, with_groups
-from ecgeval.cli.output import exit_on_failures, print_table, say
+from ecgeval.cli import groups, options
+from ecgeval.cli.output import (
+    exit_on_failures,
+    print_table,
+    say,
+)
 from ecgeval.support.text import counted
 
 if TYPE_CHECKING:
@@ -24,40 +30,31 @@ _WORDS = {True: "yes", False: "no", None: "cannot tell"}
 
 
 @app.command()
-@with_groups
+@groups.flattened
 def analyze(
-    data: Annotated[list[Path], typer.Argument(help="Files, folders, datasets or manifests.")],
+    data: options.Data,
     *,
     out: Annotated[
         Path | None,
-        typer.Option(help="A .csv or .parquet table, a row a record. The same command resumes it."),
+        Option(help="A .csv or .parquet table, a row a record. The same command resumes it."),
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(help="A folder for pictures with waves and evidence marked.")
+        Path | None, Option(help="A folder for pictures with waves and evidence marked.")
     ] = None,
+    sample: groups.Sample,
+    reading: groups.Data,
+    workers: groups.Workers,
     as_json: options.Json = False,
-    limit: options.Limit = None,
-    seed: options.Seed = 0,
-    reading: DataGroup,
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
 ) -> None:
     """Measure ECGs and apply the reasoning benchmark's criteria. Not for clinical use."""
     from ecgeval.analysis.result import NOTICE
 
+    on_record = _print_json if as_json else None if out else _print_record
     analysed = ecgeval.analyze_records(
-        data,
-        out=out,
-        plot=plot,
-        on_record=_print_json if as_json else None if out else _print_record,
-        limit=limit,
-        seed=seed,
-        jobs=jobs,
-        cluster=cluster,
-        **reading.keywords(),
+        data, out=out, plot=plot, on_record=on_record, **groups.keywords(sample, reading, workers)
     )
     if out and not as_json and len(analysed.table):
-        _print_counts(analysed.table)
+        _print_diagnoses(analysed.table)
         say(f"\nWrote {counted(len(analysed.table), 'record')} to {out}")
     (log.info if as_json else say)(NOTICE)
     exit_on_failures(analysed.failures)
@@ -86,7 +83,7 @@ def _print_record(analysis: "Analysis") -> None:
     say()
 
 
-def _print_counts(table: "pd.DataFrame") -> None:
+def _print_diagnoses(table: "pd.DataFrame") -> None:
     from ecgeval.analysis.trees import TREES
 
     rows = []

@@ -1,6 +1,5 @@
 """`ecgeval compare`."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import ecgeval
-from ecgeval.cli import options as shared
-from ecgeval.cli.output import footnotes, print_table, say
+from ecgeval.cli import options
+from ecgeval.cli.output import footnotes, print_json, print_notes, print_table, say
 
 if TYPE_CHECKING:
     from ecgeval.results.comparison import Difference
@@ -23,12 +22,12 @@ def compare(
     second: Annotated[Path, typer.Argument(help="Another run of the same benchmark.")],
     more: Annotated[list[Path] | None, typer.Argument(help="Further runs.")] = None,
     every_row: Annotated[bool, typer.Option("--all", help="Show the breakdowns too.")] = False,
-    as_json: shared.Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Paired differences and tests between two or more runs, on the items that they share."""
     comparison = ecgeval.compare(first, second, *more or ())
     if as_json:
-        say(json.dumps(comparison.model_dump()))
+        print_json(comparison.model_dump())
         return
     pairs: dict[tuple[str, str], list[Difference]] = {}
     for score in comparison.scores:
@@ -39,8 +38,7 @@ def compare(
         say()
     if len(pairs) > 1:
         say("Holm's correction is over the pairs of runs, for each score.")
-    for note in comparison.notes:
-        say(f"Note: {note}")
+    print_notes(comparison.notes)
 
 
 def _print_pair(scores: Sequence["Difference"], with_holm: bool) -> None:

@@ -1,16 +1,21 @@
 """`ecgeval data`: look at recordings, and download public ones."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Argument, Option
 
 import ecgeval
-from ecgeval.cli import options
-from ecgeval.cli.groups import DataGroup, with_groups
-from ecgeval.cli.output import exit_on_failures, print_table, say
+from ecgeval.cli import groups, options
+from ecgeval.cli.output import (
+    exit_on_failures,
+    print_json,
+    print_notes,
+    print_table,
+    say,
+)
 from ecgeval.support.text import counted, some_of
 
 if TYPE_CHECKING:
@@ -20,28 +25,20 @@ app = typer.Typer(help="Look at recordings, and download public ones.", no_args_
 
 
 @app.command()
-@with_groups
+@groups.flattened
 def info(
-    data: Annotated[list[Path], typer.Argument(help="A file, folder, dataset or manifest.")],
+    data: options.Data,
     *,
-    limit: Annotated[int, typer.Option(min=1, help="Read at most this many signals.")] = 10_000,
+    limit: Annotated[int, Option(min=1, help="Read at most this many signals.")] = 10_000,
     seed: options.Seed = 0,
-    reading: DataGroup,
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
+    reading: groups.Data,
+    workers: groups.Workers,
     as_json: options.Json = False,
 ) -> None:
     """Count records, patients and labels, and check the signals."""
-    found = ecgeval.data_info(
-        data,
-        limit=limit,
-        seed=seed,
-        jobs=jobs,
-        cluster=cluster,
-        **reading.keywords(),
-    )
+    found = ecgeval.data_info(data, limit=limit, seed=seed, **groups.keywords(reading, workers))
     if as_json:
-        print(json.dumps(asdict(found)))
+        print_json(found)
     else:
         _print_info(found)
     exit_on_failures(found.failures)
@@ -49,23 +46,23 @@ def info(
 
 @app.command()
 def get(
-    name: Annotated[str, typer.Argument(help="Such as ptbxl. An unknown name lists the others.")],
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The same command resumes it.")],
+    name: Annotated[str, Argument(help="Such as ptbxl. An unknown name lists the others.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="The same command resumes it.")],
     cases: Annotated[
         str | None,
-        typer.Option("--for", metavar="CASES", help="Only the records that these cases need."),
+        Option("--for", metavar="CASES", help="Only the records that these cases need."),
     ] = None,
-    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Files at once.")] = 8,
+    concurrency: Annotated[int, Option(min=1, max=64, help="Files at once.")] = 8,
     mirror: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="A server laid out like the host or its bucket."),
+        Option(metavar="URL", help="A server laid out like the host or its bucket."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Download a public dataset. PhysioNet's open bucket is tried first."""
     done = ecgeval.get_data(name, folder, cases=cases, concurrency=concurrency, mirror=mirror)
     if as_json:
-        print(json.dumps(asdict(done)))
+        print_json(done)
     else:
         say(f"{done.folder}: {counted(done.fetched, 'file')} fetched, {done.kept:,} there already")
     exit_on_failures(done.failures)
@@ -91,8 +88,7 @@ def _print_info(found: "DataInfo") -> None:
             ["warning", "records", "which"],
             ([kind, f"{len(ids):,}", some_of(list(ids))] for kind, ids in found.warnings.items()),
         )
-    for note in found.notes:
-        say(f"Note: {note}")
+    print_notes(found.notes)
 
 
 def _facts(found: "DataInfo") -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import ecgeval
-from ecgeval.cli import options as shared
+from ecgeval.cli import options
 from ecgeval.cli.output import say
 
 app = typer.Typer()
@@ -29,7 +29,7 @@ Every ECG in it is simulated. To go on with real data:
 @app.command()
 def demo(
     out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("ecgeval-demo"),
-    jobs: shared.Jobs = None,
+    jobs: options.Jobs = None,
 ) -> None:
     """Run every benchmark on simulated ECGs, and write a report."""
     report = ecgeval.demo(out, jobs=jobs)

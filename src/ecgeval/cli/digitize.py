@@ -1,8 +1,6 @@
 """`ecgeval digitize`."""
 
-import json
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +8,12 @@ import typer
 from typer import Argument, Option
 
 import ecgeval
-from ecgeval.cli import options
-from ecgeval.cli.output import exit_on_failures, say
+from ecgeval.cli import groups, options
+from ecgeval.cli.output import (
+    exit_on_failures,
+    print_json,
+    say,
+)
 from ecgeval.support.text import counted
 
 app = typer.Typer()
@@ -27,22 +29,23 @@ Gain = Annotated[
 
 
 @app.command()
+@groups.flattened
 def digitize(
     pictures: Annotated[list[Path], Argument(help="Picture files, folders or a manifest.")],
+    *,
     out: Annotated[Path, Option(help="The folder for the records. The same command resumes.")],
     layout: Layout = None,
     speed: Speed = None,
     gain: Gain = None,
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
+    workers: groups.Workers,
     as_json: options.Json = False,
 ) -> None:
     """Trace ECGs from pictures, as WFDB records with an overlay to check by eye."""
     done = ecgeval.digitize_pictures(
-        pictures, out=out, layout=layout, speed=speed, gain=gain, jobs=jobs, cluster=cluster
+        pictures, out=out, layout=layout, speed=speed, gain=gain, **workers.keywords()
     )
     if as_json:
-        print(json.dumps(asdict(done), default=str))
+        print_json(done)
     else:
         say(
             f"{done.out} holds the signals and overlays of {counted(len(done.records), 'picture')}."

@@ -1,14 +1,13 @@
 """`ecgeval export`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import ecgeval
-from ecgeval.cli import options as shared
-from ecgeval.cli.output import say
+from ecgeval.cli import options
+from ecgeval.cli.output import print_json, say
 from ecgeval.support.text import counted
 
 app = typer.Typer()
@@ -16,18 +15,18 @@ app = typer.Typer()
 
 @app.command()
 def export(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished run folders.")],
+    runs: options.Runs,
     out: Annotated[Path, typer.Option(help="The folder to write to.")],
     figures: Annotated[bool, typer.Option(help="Draw the figures, as PDF and SVG.")] = True,
     quoted: Annotated[
         bool, typer.Option("--quoted", help="Add the papers' own figures, marked as quoted.")
     ] = False,
-    as_json: shared.Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write tables, figures and a methods paragraph for a paper."""
     files = ecgeval.export(runs, out=out, figures=figures, quoted=quoted)
     if as_json:
-        say(json.dumps({"files": list(map(str, files))}))
+        print_json({"files": files})
         return
     tables, drawn = (sum(file.suffix == end for file in files) for end in (".csv", ".pdf"))
     say(f"Wrote {counted(tables, 'table')}, {counted(drawn, 'figure')} and the methods to {out}")

@@ -1,13 +1,14 @@
 """The `ecgeval` command: it gathers the groups, and turns errors into messages and statuses."""
 
 import errno
+import functools
 import logging
 import os
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -85,9 +86,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             # --debug is taken out by hand so that it may stand anywhere in the command.
             words = [word for word in arguments if word != "--debug"]
-            command = typer.main.get_command(app)
-            check_repeats(command, words)
-            command(words, prog_name="ecgeval")
+            check_repeats(_command(), words)
+            _command()(words, prog_name="ecgeval")
         except SystemExit as leaving:
             if leaving.code == INTERRUPTED:
                 log.error("interrupted. Finished work is kept; the same command resumes it.")
@@ -101,6 +101,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             log.error("%s", _explain(error))
             return REFUSED
     return 0
+
+
+@functools.cache
+def _command() -> Any:
+    return typer.main.get_command(app)
 
 
 def _explain(error: Exception) -> EcgevalError:

@@ -1,14 +1,13 @@
 """`ecgeval models`."""
 
-import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import ecgeval
-from ecgeval.cli import options as shared
-from ecgeval.cli.output import print_table, say
+from ecgeval.cli import options
+from ecgeval.cli.output import print_json, print_notes, print_table, say
 
 if TYPE_CHECKING:
     from ecgeval.models.routes import ModelInfo
@@ -19,14 +18,14 @@ _HEADINGS = {"encoder": "Encoder", "predictor": "Predictor", "chat": "Chat model
 
 
 @app.callback(invoke_without_command=True)
-def models(context: typer.Context, as_json: shared.Json = False) -> None:
+def models(context: typer.Context, as_json: options.Json = False) -> None:
     if context.invoked_subcommand is not None:
         return
     from ecgeval.models.routes import ROUTES
 
     known = ecgeval.list_models()
     if as_json:
-        print(json.dumps([asdict(model) for model in known]))
+        print_json(known)
         return
     for kind, heading in _HEADINGS.items():
         rows = ([model.name, _described(model)] for model in known if model.kind == kind)
@@ -47,18 +46,18 @@ def _described(model: "ModelInfo") -> str:
 @app.command()
 def check(
     name: Annotated[str, typer.Argument(help="An encoder, alone or as NAME:WEIGHTS.")],
-    device: shared.Device = None,
-    option: shared.ModelOption = None,
+    device: options.Device = None,
+    option: options.ModelOption = None,
     limit: Annotated[int, typer.Option(help="Simulated ECGs of each kind.")] = 32,
-    seed: shared.Seed = 0,
-    as_json: shared.Json = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Test an encoder's weights on simulated ECGs. The status is 1 if a check fails."""
     result = ecgeval.check_model(
-        name, device=device, options=shared.key_values(option), limit=limit, seed=seed
+        name, device=device, options=options.key_values(option), limit=limit, seed=seed
     )
     if as_json:
-        print(json.dumps({**asdict(result), "passed": result.passed}))
+        print_json({**asdict(result), "passed": result.passed})
     else:
         print_table(
             ["check", "value", "expected", "result"],
@@ -67,7 +66,6 @@ def check(
                 for each in result.checks
             ),
         )
-        for note in result.notes:
-            say(f"Note: {note}")
+        print_notes(result.notes)
     if not result.passed:
         raise typer.Exit(1)

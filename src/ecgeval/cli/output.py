@@ -5,6 +5,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, is_dataclass
 from typing import TYPE_CHECKING
 
 import typer
@@ -25,6 +26,27 @@ _PIPE_WIDTH = 200
 
 def say(text: object = "") -> None:
     print(printable(text))
+
+
+def print_json(result: object) -> None:
+    """One line of JSON, in which a dataclass is an object and a path is text."""
+
+    def plain(part: object) -> object:
+        return asdict(part) if is_dataclass(part) and not isinstance(part, type) else str(part)
+
+    print(json.dumps(result, default=plain))
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def print_counts(what: str, unit: str, counts: Mapping[str, int]) -> None:
+    """A table after a blank line, unless there is nothing to count."""
+    if counts:
+        say()
+        print_table((what, unit), counts.items())
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -49,12 +71,11 @@ def print_scores(
 ) -> None:
     """Print JSON, or a table of `shown` (the headlines by default). Exit 1 on failures."""
     if as_json:
-        print(json.dumps(scores.model_dump()))
+        print_json(scores.model_dump())
     else:
         print_score_table([s for s in scores.scores if not s.by] if shown is None else shown)
         say("\n" + ", ".join(f"{name} {count:,}" for name, count in scores.counts.items()))
-        for note in scores.notes:
-            say(f"Note: {note}")
+        print_notes(scores.notes)
     exit_on_failures(scores.failures)
 
 
@@ -62,7 +83,7 @@ def print_dry_run(plan: "DryRun", price: tuple[float, float] | None, *, as_json:
     cost = price and plan.cost(*price)
     if as_json:
         turns = [vars(turn) for turn in plan.conversation.turns]
-        say(json.dumps(vars(plan) | {"conversation": turns, "cost": cost}))
+        print_json(vars(plan) | {"conversation": turns, "cost": cost})
     else:
         say(f"At these prices it would cost about {cost:,.2f}. {plan}" if price else plan)
 

@@ -1,9 +1,9 @@
-"""`ecgeval reasoning run` and `score`."""
+"""`ecgeval reasoning run`, `score` and `export`."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -11,59 +11,63 @@ import typer
 from typer import Argument, Option
 
 import ecgeval
-from ecgeval.cli import options as shared
-from ecgeval.cli.groups import ChatGroup, DataGroup, JudgeGroup, ModelGroup, with_groups
-from ecgeval.cli.output import print_dry_run, print_export, print_score_table, say
+from ecgeval.cli import groups, options
+from ecgeval.cli.output import (
+    print_dry_run,
+    print_export,
+)
 
 app = typer.Typer(help="The step-by-step exam of ECG-Reasoning-Benchmark.", no_args_is_help=True)
 
+Ecgs = Annotated[Path, Option(help="The recordings that the cases are about.")]
 
-@app.command()
-@with_groups
-def run(
-    cases: Annotated[str, Argument(help="A case file, or ptbxl or mimic_iv_ecg from the Hub.")],
-    ecgs: Annotated[Path, Option(help="The recordings that the cases are about.")],
-    model: ModelGroup,
-    *,
-    out: shared.ChatOut = None,
+
+@dataclass
+class ExamGroup(groups.Group):
+    ecgs: Ecgs
     skip_missing: Annotated[
         bool, Option("--skip-missing", help="Leave out cases whose recording is not there.")
-    ] = False,
-    limit: Annotated[
-        int | None, Option(min=1, help="This many cases, even over diagnoses.")
-    ] = None,
-    control: shared.Control = None,
+    ] = False
+    limit: Annotated[int | None, Option(min=1, help="This many cases, even over diagnoses.")] = None
+    controls: options.Control = None
     protocol: Annotated[
-        str,
-        Option(metavar="default|paper", help="paper: as near to it as we can."),
-    ] = "default",
-    layout: Annotated[str | None, Option(help="The picture.", show_default="reasoning")] = None,
-    history: Annotated[str, Option(metavar="condensed|full", help="Earlier turns.")] = "condensed",
+        str, Option(metavar="default|paper", help="paper: as near to the paper's as possible.")
+    ] = "default"
+    layout: Annotated[str | None, Option(help="The picture.", show_default="reasoning")] = None
+    history: Annotated[str, Option(metavar="condensed|full", help="Earlier turns.")] = "condensed"
     opening: Annotated[
         str,
         Option(metavar="own|correct|dropped", help="What the history keeps of the opening turn."),
-    ] = "own",
-    parser: shared.Parser = "strict",
-    judge: JudgeGroup,
-    reading: DataGroup,
-    chat: ChatGroup,
-    every: shared.All = False,
-    as_json: shared.Json = False,
-) -> None:
-    """Put the cases to a model, score its replies, and write a report."""
-    exam = chat.keywords()
-    exam |= {"model": ecgeval.get_chat_model(**model.keywords()), "ecgs": ecgs}
-    exam |= {"limit": limit, "skip_missing": skip_missing, "controls": control}
-    exam |= {"protocol": protocol, "layout": layout, "history": history, "opening": opening}
-    exam |= reading.keywords()
-    if chat.dry_run:
-        return print_dry_run(ecgeval.dry_run_reasoning(cases, **exam), chat.price, as_json=as_json)
-    exam |= judge.keywords() | {"parser": parser}
-    return _show(ecgeval.run_reasoning(cases, out=chat.folder(out), **exam), [out], every, as_json)
+    ] = "own"
 
 
 @app.command()
-@with_groups
+@groups.flattened
+def run(
+    cases: Annotated[str, Argument(help="A case file, or ptbxl or mimic_iv_ecg from the Hub.")],
+    *,
+    model: options.Model,
+    run: groups.Run,
+    exam: ExamGroup,
+    parser: options.Parser = "strict",
+    settings: groups.ChatModel,
+    judge: groups.Judge,
+    reading: groups.Data,
+    chat: groups.Chat,
+    result: groups.Result,
+) -> None:
+    """Put the cases to a model, score its replies, and write a report."""
+    given = groups.keywords(exam, reading, chat)
+    given["model"] = ecgeval.get_chat_model(model, **settings.keywords())
+    if run.dry_run:
+        plan = ecgeval.dry_run_reasoning(cases, **given)
+        return print_dry_run(plan, run.price, as_json=result.as_json)
+    given |= judge.keywords() | {"parser": parser}
+    return result.print(ecgeval.run_reasoning(cases, out=run.folder, **given), run.out)
+
+
+@app.command()
+@groups.flattened
 def score(
     sources: Annotated[
         list[Path],
@@ -73,70 +77,46 @@ def score(
         ),
     ],
     *,
-    parser: shared.OtherParser = None,
-    judge: JudgeGroup,
+    parser: options.OtherParser = None,
+    judge: groups.Judge,
     judge_all: Annotated[bool, Option("--judge-all", help="Judge every reply.")] = False,
-    out: shared.ScoreOut = None,
+    out: options.ScoreOut = None,
     csv: Annotated[Path | None, Option(help="Write the authors' CSV files here.")] = None,
-    every: shared.All = False,
-    as_json: shared.Json = False,
+    result: groups.Result,
 ) -> None:
     """Score replies that exist already."""
     with nullcontext() if judge.judge else _collector_paused():
         scores = ecgeval.score_reasoning(
             sources, parser=parser, judge_all=judge_all, out=out, csv=csv, **judge.keywords()
         )
-    _show(scores, [out] if out else sources, every, as_json)
+    result.print(scores, *[out] if out else sources)
 
 
 @app.command()
-@with_groups
+@groups.flattened
 def export(
     cases: Annotated[str, Argument(help="A case file.")],
-    *,
-    out: Annotated[Path, Option(help="A new folder, which gets train/ and test/.")],
-    ecgs: Annotated[Path, Option(help="The recordings that the cases are about.")],
-    limit: shared.Limit = None,
-    prompts: shared.Prompts = None,
-    system: shared.System = None,
-    max_side: shared.MaxSide = None,
-    seed: shared.Seed = 0,
-    reading: DataGroup,
-    as_json: shared.Json = False,
+    out: options.ExportOut,
+    ecgs: Ecgs,
+    sample: groups.Sample,
+    prompt: groups.Prompt,
+    reading: groups.Data,
+    as_json: options.Json = False,
 ) -> None:
     """Write the exam as chat-format training data, split by patient."""
-    exam = reading.keywords() | {"limit": limit, "seed": seed, "max_side": max_side}
-    exam |= {"prompts": prompts, "system": system, "ecgs": ecgs}
-    print_export(ecgeval.export_exam("reasoning", cases, out=out, **exam), out, as_json=as_json)
+    given = groups.keywords(sample, prompt, reading)
+    rows = ecgeval.export_exam("reasoning", cases, out=out, ecgs=ecgs, **given)
+    print_export(rows, out, as_json=as_json)
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Cases are a million lasting objects, which are costly to keep searching for cycles.
+    """Pause the garbage collector, which would keep searching the cases' million objects.
 
-    For short work only: whatever calls a model leaves cycles that must be collected.
+    Not for work that calls a model, as that leaves cycles which must be collected.
     """
     gc.disable()
     try:
         yield
     finally:
         gc.enable()
-
-
-def _show(scores: "ecgeval.Scores", sources: Sequence[object], every: bool, as_json: bool) -> None:
-    from ecgeval.cli.summary import print_result
-
-    details = partial(_print_details, scores) if every else None
-    print_result(scores, sources, as_json=as_json, details=details)
-
-
-def _print_details(scores: "ecgeval.Scores") -> None:
-    shown = [
-        score
-        for score in scores.scores
-        if score.metric != "stage_accuracy_without_gt"
-        and "diagnosis" not in score.by
-        and len(score.by) < 2
-    ]
-    print_score_table(shown)
-    say()

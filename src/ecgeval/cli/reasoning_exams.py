@@ -1,7 +1,6 @@
 """`ecgeval reasoning build` and `audit`."""
 
-import json
-from dataclasses import asdict, astuple
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -9,75 +8,64 @@ import typer
 from typer import Argument, Option
 
 import ecgeval
-from ecgeval.cli import options as shared
-from ecgeval.cli.groups import DataGroup, with_groups
-from ecgeval.cli.output import exit_on_failures, print_scores, print_table, say
+from ecgeval.cli import groups, options
+from ecgeval.cli.options import Texts, repeatable
+from ecgeval.cli.output import (
+    exit_on_failures,
+    print_counts,
+    print_json,
+    print_notes,
+    print_scores,
+    print_table,
+    say,
+)
 from ecgeval.support.text import counted
 
 app = typer.Typer()
 
 
-@app.command()
-@with_groups
-def build(
-    data: Annotated[list[Path], Argument(help="Files, folders, a dataset's root or a manifest.")],
-    *,
-    out: Annotated[Path, Option(help="The case file (.jsonl). The same command resumes.")],
-    diagnosis: Annotated[
-        list[str] | None, Option(help="A diagnosis to ask about (repeatable).", show_default="all")
-    ] = None,
+@dataclass
+class CasesGroup(groups.Group):
+    diagnoses: Annotated[
+        Texts, repeatable("--diagnosis", "A diagnosis to ask about", default="all")
+    ] = None
     per_answer: Annotated[
         int, Option(min=1, help="Most cases for each answer of each diagnosis.")
-    ] = 100,
-    limit: Annotated[int | None, Option(min=1, help="Make at most this many cases.")] = None,
+    ] = 100
+    limit: Annotated[int | None, Option(min=1, help="Make at most this many cases.")] = None
     borderline: Annotated[
         bool, Option("--borderline", help="Make cases that are too close to call instead.")
-    ] = False,
+    ] = False
     with_clear: Annotated[
         bool, Option("--with-clear", help="Mix clear cases into the borderline ones.")
-    ] = False,
+    ] = False
     plot: Annotated[
         Path | None, Option(help="Draw each case, with its evidence marked, into this folder.")
-    ] = None,
-    seed: shared.Seed = 0,
-    reading: DataGroup,
-    jobs: shared.Jobs = None,
-    cluster: shared.Cluster = None,
-    as_json: shared.Json = False,
+    ] = None
+    seed: options.Seed = 0
+
+
+@app.command()
+@groups.flattened
+def build(
+    data: options.Data,
+    out: Annotated[Path, Option(help="The case file (.jsonl). The same command resumes.")],
+    cases: CasesGroup,
+    reading: groups.Data,
+    workers: groups.Workers,
+    as_json: options.Json = False,
 ) -> None:
     """Make cases from recordings."""
-    built = ecgeval.build_reasoning(
-        data,
-        out=out,
-        diagnoses=diagnosis,
-        per_answer=per_answer,
-        limit=limit,
-        borderline=borderline,
-        with_clear=with_clear,
-        plot=plot,
-        seed=seed,
-        jobs=jobs,
-        cluster=cluster,
-        **reading.keywords(),
-    )
+    built = ecgeval.build_reasoning(data, out=out, **groups.keywords(cases, reading, workers))
     if as_json:
-        print(json.dumps(asdict(built), default=str))
+        print_json(built)
     else:
-        print_table(
-            ("diagnosis", "path", "answer", "records", "cases"),
-            map(astuple, built.paths),
-        )
-        for headings, counts in (
-            (("no case, because", "records × diagnoses"), built.dropped),
-            (("asked", "questions"), built.questions),
-            (("not asked, because", "questions"), built.unasked),
-        ):
-            if counts:
-                say()
-                print_table(headings, counts.items())
+        print_table(("diagnosis", "path", "answer", "records", "cases"), map(astuple, built.paths))
+        print_counts("no case, because", "records × diagnoses", built.dropped)
+        print_counts("asked", "questions", built.questions)
+        print_counts("not asked, because", "questions", built.unasked)
         say()
-        for note in built.notes:
-            say(f"Note: {note}")
+        print_notes(built.notes)
         say(f"Built {counted(built.cases, 'case')} from {counted(built.records, 'record')}: {out}")
     exit_on_failures(built.failures)
 
@@ -85,8 +73,8 @@ def build(
 @app.command()
 def audit(
     cases: Annotated[str, Argument(help="A case file, or ptbxl or mimic_iv_ecg.")],
-    seed: shared.Seed = 0,
-    as_json: shared.Json = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Find what can be scored without the ECGs, and faults in the questions."""
     scores = ecgeval.audit_reasoning(cases, seed=seed)

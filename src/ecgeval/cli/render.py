@@ -1,88 +1,76 @@
 """`ecgeval render`."""
 
-import json
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import ecgeval
-from ecgeval.cli import options
-from ecgeval.cli.groups import DataGroup, with_groups
-from ecgeval.cli.output import exit_on_failures, say
+from ecgeval.cli import groups, options
+from ecgeval.cli.output import (
+    exit_on_failures,
+    print_json,
+    say,
+)
 from ecgeval.support.text import counted
 
 app = typer.Typer()
 
 
-def _paper(help: str, **more: str) -> object:
-    return Option(help=help, show_default=more.get("default", True))
+@dataclass
+class PaperGroup(groups.Group):
+    """How a page looks, here and in `images build`."""
+
+    layout: Annotated[
+        str, Option(help="3x4, 3x4+1, 3x4+3, 6x2, 12x1, exam, reasoning or ecg-plot.")
+    ] = "3x4+1"
+    wear: Annotated[str, Option(help="clean, scan or photo, or effects as in scan,shadow=0.5.")] = (
+        "clean"
+    )
+    strength: Annotated[float, Option(help="Multiplies the wear: 0 to 3.")] = 1.0
+    order: Annotated[str, Option(help="Order of the limb leads: standard or cabrera.")] = "standard"
+    speed: Annotated[float, Option(help="Millimetres a second.")] = 25.0
+    gain: Annotated[float, Option(help="Millimetres a millivolt.")] = 10.0
+    dpi: Annotated[float | None, Option(help="Pixels an inch.", show_default="200 for a page")] = (
+        None
+    )
+    grid: Annotated[str, Option(help="red, pink, orange, brown, green, blue, grey or none.")] = (
+        "red"
+    )
+    header: Annotated[
+        bool, Option(help="Print a made-up header, which says nothing of the record.")
+    ] = False
 
 
-Layout = Annotated[str, _paper("3x4, 3x4+1, 3x4+3, 6x2, 12x1, exam, reasoning or ecg-plot.")]
-Wear = Annotated[str, _paper("clean, scan or photo, or effects as in scan,shadow=0.5.")]
-Strength = Annotated[float, _paper("Multiplies the wear: 0 to 3.")]
-Order = Annotated[str, _paper("Order of the limb leads: standard or cabrera.")]
-Speed = Annotated[float, _paper("Millimetres a second.")]
-Gain = Annotated[float, _paper("Millimetres a millivolt.")]
-Dpi = Annotated[float | None, _paper("Pixels an inch.", default="200 for a page")]
-Grid = Annotated[str, _paper("red, pink, orange, brown, green, blue, grey or none.")]
-Header = Annotated[bool, _paper("Print a made-up header, which says nothing of the record.")]
+@dataclass
+class PictureGroup(PaperGroup):
+    pulse: Annotated[
+        bool | None, Option(help="Draw calibration pulses.", show_default="on a page")
+    ] = None
+    names: Annotated[bool, Option(help="Name the leads.")] = True
+    start: Annotated[float, Option(help="The first second to show.")] = 0.0
+    format: Annotated[str, Option(help="png, jpeg or pdf.")] = "png"
 
 
 @app.command()
-@with_groups
+@groups.flattened
 def render(
-    data: Annotated[list[Path], Argument(help="Files, folders, a dataset's root or a manifest.")],
-    *,
+    data: options.Data,
     out: Annotated[Path, Option(help="The folder for the pictures. The same command resumes.")],
-    format: Annotated[str, Option(help="png, jpeg or pdf.")] = "png",
-    layout: Layout = "3x4+1",
-    wear: Wear = "clean",
-    strength: Strength = 1.0,
-    order: Order = "standard",
-    speed: Speed = 25.0,
-    gain: Gain = 10.0,
-    dpi: Dpi = None,
-    grid: Grid = "red",
-    pulse: Annotated[bool | None, _paper("Draw calibration pulses.", default="on a page")] = None,
-    names: Annotated[bool, _paper("Name the leads.")] = True,
-    header: Header = False,
-    start: Annotated[float, _paper("The first second to show.")] = 0.0,
-    seed: options.Seed = 0,
-    limit: options.Limit = None,
-    reading: DataGroup,
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
+    picture: PictureGroup,
+    sample: groups.Sample,
+    reading: groups.Data,
+    workers: groups.Workers,
     as_json: options.Json = False,
 ) -> None:
     """Draw ECGs on paper: clean, scanned or photographed."""
     done = ecgeval.render_records(
-        data,
-        out=out,
-        format=format,
-        layout=layout,
-        wear=wear,
-        strength=strength,
-        order=order,
-        speed=speed,
-        gain=gain,
-        dpi=dpi,
-        grid=grid,
-        pulse=pulse,
-        names=names,
-        header=header,
-        start=start,
-        seed=seed,
-        limit=limit,
-        jobs=jobs,
-        cluster=cluster,
-        **reading.keywords(),
+        data, out=out, **groups.keywords(picture, sample, reading, workers)
     )
     if as_json:
-        print(json.dumps(asdict(done), default=str))
+        print_json(done)
     else:
         kept = f", and kept {done.kept:,} from before" if done.kept else ""
         say(f"Drew {counted(done.drawn, 'picture')} in {done.out}{kept}.")

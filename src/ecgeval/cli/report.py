@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import ecgeval
+from ecgeval.cli import options
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +16,7 @@ app = typer.Typer()
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished run folders.")],
+    runs: options.Runs,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")],
     no_ecgs: Annotated[
         bool,

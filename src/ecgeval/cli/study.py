@@ -1,15 +1,13 @@
 """`ecgeval run`."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import ecgeval
-from ecgeval.cli import options as shared
-from ecgeval.cli.output import exit_on_failures, print_table, say
+from ecgeval.cli import options
+from ecgeval.cli.output import exit_on_failures, print_json, print_table, say
 from ecgeval.support.text import counted
 
 app = typer.Typer()
@@ -21,13 +19,13 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file, and count the calls and the work.")
     ] = False,
-    jobs: shared.Jobs = None,
-    as_json: shared.Json = False,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
 ) -> None:
     """Run a study's models on its benchmarks, and write one report."""
     done = ecgeval.run_study(study, dry_run=dry_run, jobs=jobs)
     if as_json:
-        print(json.dumps(asdict(done), default=str))
+        print_json(done)
     else:
         headings = ["benchmark", "data", "model", "seed", "status", *["calls", "records"] * dry_run]
         print_table(headings, ([getattr(each, name) for name in headings] for each in done.runs))

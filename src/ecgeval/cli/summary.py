@@ -1,9 +1,10 @@
 """A run's result in the terminal: the model, a few figures, and the verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from ecgeval.cli.output import exit_on_failures, footnotes, print_scores, print_table, say
+from ecgeval.cli.details import DETAILS
+from ecgeval.cli.output import footnotes, print_notes, print_table, say
 from ecgeval.evaluation.benchmark import Benchmark, find_benchmark
 from ecgeval.evaluation.controls import UNDER
 from ecgeval.evaluation.metrics import metric_info
@@ -16,17 +17,8 @@ from ecgeval.results.scores import Score, Scores
 _ALWAYS_COUNTED = ("items", "records", "patients")
 
 
-def print_result(
-    scores: Scores,
-    sources: Sequence[object],
-    *,
-    as_json: bool,
-    details: Callable[[], None] | None = None,
-) -> None:
-    """`sources` are the run's folder, or else what was scored. Exits with 1 on failures."""
-    if as_json:
-        print_scores(scores, as_json=True)
-        return
+def print_summary(scores: Scores, sources: Sequence[object], *, with_details: bool) -> None:
+    """`sources` are the run's folder, or else what was scored."""
     benchmark, path = find_benchmark(scores.benchmark), Path(str(sources[0]))
     folder = RunFolder.open(path, is_quiet=True) if RunFolder.exists_at(path) else None
     name = model_name(folder) if folder else ", ".join(Path(str(each)).name for each in sources)
@@ -44,16 +36,13 @@ def print_result(
                 say(f"{headline.part}: " * (len(own) > 1 and bool(headline.part)) + said[-1])
         say()
     _print_repeats(headlines, scores, benchmark)
-    if details:
-        details()
+    if with_details:
+        DETAILS[scores.benchmark](scores, path)
     counts = [(kind, n) for kind, n in scores.counts.items() if n or kind in _ALWAYS_COUNTED]
     say(", ".join(f"{kind.replace('_', ' ')} {count:,}" for kind, count in counts))
-    for note in scores.notes:
-        if not note.endswith(tuple(said)):
-            say(f"Note: {note}")
-    if not details:
+    print_notes(note for note in scores.notes if not note.endswith(tuple(said)))
+    if not with_details:
         say("Add --all for the other scores.")
-    exit_on_failures(scores.failures)
 
 
 def _print_figures(headlines: Sequence[Headline], scores: Scores, benchmark: Benchmark) -> None:
