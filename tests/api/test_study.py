@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -100,7 +101,9 @@ def test_a_study_runs_and_then_does_only_what_is_new(folder, cli):
     assert probes == {path: path.stat().st_mtime_ns for path in probes}
     page = (folder / "runs/report.html").read_text()
     assert all(name in page for name in ("spread", "again"))
-    ecgeval.export(folder / "runs/images", figures=False, out=folder / "paper")
+    exported = cli("export", folder / "runs", "--no-figures", "--out", folder / "paper")
+    assert exported.status == 0
+    assert re.search("Left out, for lack of scores: .*broken", exported.err)
     assert all(
         name in (folder / "paper/tables/summary.md").read_text() for name in ("yes", "again")
     )
@@ -139,3 +142,11 @@ def test_a_mistake_is_named_with_its_key_before_any_work(right, wrong, message, 
     with pytest.raises(ecgeval.EcgevalError, match=rf"wrong\.toml: .*{message}"):
         ecgeval.run_study(file)
     assert not (folder / "none").exists()
+
+
+def test_a_chat_option_is_refused_for_a_predictor_before_any_work(folder):
+    study = STUDY.replace(IMAGES, EDITS.replace("spread", "rules") + "shots = 1")
+    rules = 'rules = { model = "baseline/rules", kind = "predictor" }\nspread ='
+    (file := folder / "predictor.toml").write_text(study.replace("spread =", rules))
+    with pytest.raises(ecgeval.EcgevalError, match=r"benchmarks\[2\]: --shots is for chat models"):
+        ecgeval.run_study(file, dry_run=True)

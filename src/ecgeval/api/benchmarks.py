@@ -55,8 +55,8 @@ class Grading:
     parser: str | None = None
     judge: Model | None = None
     judge_base_url: str | None = None
-    judge_all: bool = False
     judge_options: Mapping[str, Any] | None = None
+    judge_all: bool = False
 
     def open_judge(self) -> AbstractContextManager[ChatBackend | None]:
         if self.judge is not None:
@@ -116,14 +116,8 @@ def run_benchmark(
     Returns:
         The scores. Samples with a failed call are left out, and named in `failures`.
     """
-    return run_chat(
-        benchmark,
-        data,
-        model,
-        out,
-        Grading(None, judge, judge_base_url, judge_options=judge_options),
-        options,
-    )
+    grading = Grading(None, judge, judge_base_url, judge_options)
+    return run_chat(benchmark, data, model, out, grading, options)
 
 
 def score_benchmark(
@@ -136,9 +130,8 @@ def score_benchmark(
 ) -> Scores:
     """Score a run of any chat benchmark again, or join its shards. `out` keeps the result."""
     name = RunFolder.open(next(iter(as_paths(runs)), "")).record.benchmark
-    return score_chat(
-        name, runs, out, Grading(None, judge, judge_base_url, judge_options=judge_options)
-    )[1].scores
+    grading = Grading(None, judge, judge_base_url, judge_options)
+    return score_chat(name, runs, out, grading)[1].scores
 
 
 def open_exam(benchmark: str, data: Any, *, takes: str = "picture", **options: Any) -> Exam:

@@ -60,14 +60,8 @@ def run_images(
         limit: Take this many items of each subset, at random.
         skip_missing: Leave out items whose picture or signal is not there, instead of refusing.
     """
-    return run_chat(
-        "images",
-        subsets,
-        model,
-        out,
-        Grading(parser, judge, judge_base_url, judge_options=judge_options),
-        options,
-    )
+    grading = Grading(parser, judge, judge_base_url, judge_options)
+    return run_chat("images", subsets, model, out, grading, options)
 
 
 def dry_run_images(subsets: Paths, *, model: Model, **options: Unpack[ImagesOptions]) -> DryRun:
@@ -102,7 +96,7 @@ def score_images(
     Returns:
         The scores. Missing, duplicate and unknown ids are counted, and named in `failures`.
     """
-    grading = Grading(parser, judge, judge_base_url, judge_options=judge_options)
+    grading = Grading(parser, judge, judge_base_url, judge_options)
     return score_chat("images", sources, out, grading, gold=gold, subset=subset)[1].scores
 
 
@@ -143,10 +137,10 @@ def build_images(
         cluster: The address of a Dask scheduler, whose workers must see `data` and `out`.
     """
     style, workers = Style(layout, wear, seed, **other_options(options)), Workers(jobs, cluster)
-    order = BuildConfig(
+    config = BuildConfig(
         task, style, limit, labels or (), choices, Path(questions) if questions else None
     )
-    return build(open_dataset(data, **data_options(options)), order, Path(out), workers)
+    return build(open_dataset(data, **data_options(options)), config, Path(out), workers)
 
 
 def audit_images(

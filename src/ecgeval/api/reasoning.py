@@ -69,9 +69,7 @@ def run_reasoning(
             "the paper's protocol has a model judge every reply",
             cure=f"Give --judge MODEL. The paper's was {PAPER_JUDGE}.",
         )
-    grading = Grading(
-        parser, judge, judge_base_url, judge_all=is_paper, judge_options=judge_options
-    )
+    grading = Grading(parser, judge, judge_base_url, judge_options, judge_all=is_paper)
     return run_chat("reasoning", cases, model, out, grading, {**options, "ecgs": ecgs})
 
 
@@ -106,7 +104,7 @@ def score_reasoning(
         out: Keep the result as a run folder with a report. It may be the run itself.
         csv: Write the authors' CSV files into this folder.
     """
-    grading = Grading(parser, judge, judge_base_url, judge_all, judge_options=judge_options)
+    grading = Grading(parser, judge, judge_base_url, judge_options, judge_all)
     run, result = score_chat("reasoning", sources, out, grading)
     if csv is not None:
         from ecgeval.benchmarks.reasoning.authors_csv import write_authors_csv

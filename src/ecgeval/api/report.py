@@ -8,7 +8,7 @@ from ecgeval.report.write import write_page
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import StrPath
-from ecgeval.support.text import counted
+from ecgeval.support.text import counted, some_of
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +44,16 @@ def write_report(
 
 
 def runs_in(folders: Paths) -> list[Path]:
-    """The given runs. A folder that is not a run stands for all the runs beneath it."""
+    """The given runs. A folder that is not a run stands for the finished runs beneath it."""
     runs = []
     for folder in as_paths(folders):
         found = [] if RunFolder.exists_at(folder) else sorted(folder.rglob("run.json"))
-        if found:
-            log.info("%s holds %s.", folder, counted(len(found), "run"))
-        runs += [file.parent for file in found] or [folder]
+        finished = [file.parent for file in found if file.with_name("scores.json").exists()]
+        if not finished:  # Opening it gives the run, or the reason why there is none.
+            runs.append(found[0].parent if found else folder)
+            continue
+        log.info("%s holds %s.", folder, counted(len(finished), "finished run"))
+        if others := [str(file.parent) for file in found if file.parent not in finished]:
+            log.warning("Left out, for lack of scores: %s.", some_of(others))
+        runs += finished
     return runs

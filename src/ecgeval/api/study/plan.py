@@ -11,6 +11,7 @@ from ecgeval.api.benchmarks import Grading, runner_for
 from ecgeval.api.counterfactual import EDITED_RECORDS, refuse_chat_options
 from ecgeval.api.study.file import BenchmarkEntry, ModelEntry, StudyFile, blaming, key_of
 from ecgeval.api.study.functions import BenchmarkFunction
+from ecgeval.benchmarks.counterfactual.store import BENCHMARK as COUNTERFACTUAL
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.open import AT_OPENING, open_dataset
 from ecgeval.evaluation.runner import Runner
@@ -41,7 +42,7 @@ class PlannedRun:
     def runner(self, backend: Any) -> Runner:
         """For a chat model. Making it checks the exam and the options."""
         options = {key: value for key, value in self.arguments.items() if key not in _GRADING_KEYS}
-        if "fit_limit" in self.function.keys:  # The counterfactuals, whose function sets a limit.
+        if self.function.benchmark.name == COUNTERFACTUAL:  # As `run_counterfactual` does.
             options.pop("fit_limit", None)
             options.setdefault("limit", EDITED_RECORDS)
         return runner_for(self.function.benchmark.name, self.data, backend, options)
@@ -124,8 +125,8 @@ class StudyPlan:
             for data_name, data in sources.items():
                 _refuse_late_reading_keys(data, given)
                 function.benchmark.check_arguments(data, given)
-                if "fit_limit" in function.keys and "encoder" in models.values():
-                    refuse_chat_options(given, "Give chat models and encoders an entry each.")
+                if entry.name == COUNTERFACTUAL and set(models.values()) != {"chat"}:
+                    refuse_chat_options(given, "Give the chat models an entry of their own.")
                 for model, kind in models.items():
                     for seed in (
                         dict.fromkeys(self._study.seeds) if has_seeds else [given.get("seed")]

@@ -10,6 +10,7 @@ from typing import Any
 from ecgeval.api.report import write_report
 from ecgeval.api.study.file import StudyFile
 from ecgeval.api.study.plan import PlannedRun, StudyPlan
+from ecgeval.benchmarks.counterfactual.store import BENCHMARK as COUNTERFACTUAL
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.evaluation.transcript import count_replies
 from ecgeval.results.run_folder import RunFolder
@@ -110,7 +111,7 @@ def _counted(run: PlannedRun, backend: Any) -> tuple[StudyRun, None]:
         return replace(_row(run, "begun" if calls and is_begun else status), calls=calls), None
     datasets = run.data.values() if isinstance(run.data, dict) else [run.data]
     # An encoder's counterfactual run reads more records than it edits.
-    limit = None if "fit_limit" in run.function.keys else run.arguments.get("limit")
+    limit = None if run.function.benchmark.name == COUNTERFACTUAL else run.arguments.get("limit")
     records = sum(len(each.sample(limit)) for each in datasets if isinstance(each, Dataset))
     return replace(_row(run, status), records=records or None), None
 
