@@ -129,6 +129,9 @@ def test_seeds_share_a_card_and_the_rules_set_the_ceiling(exam, runs):
     assert sampled.score.value == pytest.approx(sum(values) / 3)
     assert sampled.seeds.endswith(f"from {100 * min(values):.1f} to {100 * max(values):.1f}")
     assert (sampled.ceiling, near.ceiling.value, rules.ceiling) == (None, 1, None)
+    ecgeval.score_reasoning(seeds[2], parser="official", out=seeds[2])
+    (card,) = cards(open_runs(seeds, with_ecgs=False)).cards
+    assert [line.seeds[:15] for line in card.lines] == ["mean of 2 seeds", ""]
 
 
 def test_the_terminal_leads_with_the_model_and_keeps_the_rest_behind_a_flag(cli, runs):

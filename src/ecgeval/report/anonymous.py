@@ -25,7 +25,7 @@ _LONG_NUMBER = re.compile(r"\d{3}")
 
 
 def anonymous(sections: Sequence[Section], runs: Sequence[Run]) -> list[Section]:
-    """Notes are left out too, as they name records. So is the last section, of the settings."""
+    """Notes are left out too, as they name records."""
     numbers: dict[str, int] = {}
 
     def alias(id: str) -> str:
@@ -43,7 +43,7 @@ def anonymous(sections: Sequence[Section], runs: Sequence[Run]) -> list[Section]
                 return Warnings([f"{left_out}. Each run's own report has them."])
         return block
 
-    kept = [replace(section, blocks=mapped(section.blocks, change)) for section in sections[:-1]]
+    kept = [replace(section, blocks=mapped(section.blocks, change)) for section in sections]
     # A dataset may be named after its one file, and so after a patient.
     names = dict.fromkeys(run.data_name for run in runs if _LONG_NUMBER.search(run.data_name))
     aliases = {name: f"dataset {at}" for at, name in enumerate(sorted(names, key=len)[::-1], 1)}

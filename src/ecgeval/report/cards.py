@@ -19,9 +19,9 @@ from ecgeval.support.files import digest
 # How `baseline/rules` is known, under whatever name it was given.
 _RULES_FINGERPRINT = re.compile(r"rules \d+, analyser ")
 # Settings that change how a model is asked, and not the ECGs that it is shown.
-_OF_THE_ASKING = re.compile(r"model|system|shots|structured|prompts_sha256")
+_PROMPT_SETTINGS = re.compile(r"model|system|shots|structured|prompts_sha256")
 # Settings that may follow from the seed.
-_OF_THE_SEED = re.compile(r".*seed|selected|digest|fingerprint|(?!cases|prompts).+_sha256")
+_SEEDED_SETTINGS = re.compile(r".*seed|selected|digest|fingerprint|(?!cases|prompts).+_sha256")
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,10 @@ def cards_table(block: Cards) -> Table:
 def _is_another_seed(entry: _Entry, line: Sequence[_Entry]) -> bool:
     def design(each: _Entry) -> object:
         score, run = each.score(), each.run
-        settings = digest(_without(run.folder.record.settings, _OF_THE_SEED))
-        return run.benchmark.name, run.data_name, settings, score and (score.metric, score.by)
+        settings = digest(_without(run.folder.record.settings, _SEEDED_SETTINGS))
+        grading = run.conditions.get("reader"), run.conditions.get("judge")
+        metric = score and (score.metric, score.by)
+        return run.benchmark.name, run.data_name, settings, grading, metric
 
     return design(entry) == design(line[0]) and all(entry.seed != each.seed for each in line)
 
@@ -154,7 +156,7 @@ def _ceiling(entry: _Entry, runs: Sequence[Run]) -> Bound | None:
     def inputs(run: Run) -> object:
         record = run.folder.record
         takes, ecgs = record.settings.get("model", {}).get("takes"), record.info.get("ecgs_sha256")
-        return record.benchmark, takes, ecgs, _without(record.settings, _OF_THE_ASKING)
+        return record.benchmark, takes, ecgs, _without(record.settings, _PROMPT_SETTINGS)
 
     def is_rules(run: Run) -> bool:
         model = run.folder.record.settings.get("model", {})

@@ -72,7 +72,7 @@ def _files(
         used[name := f"{folder}/{'-'.join(parts)[:_LONGEST_NAME]}"] += 1
         return name + f"_{used[name]}" * (used[name] > 1)
 
-    for section in sections_of(runs)[:-1]:
+    for section in sections_of(runs):
         own = [run for run in runs if run.benchmark.name == section.id] or runs
         notice = simulation_notice(own) or ""
         for block, _ in leaves(section.blocks):

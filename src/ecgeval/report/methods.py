@@ -10,15 +10,16 @@ from ecgeval.results.run_names import model_name
 
 _STATISTICS = (
     "Intervals are 95% intervals from the cluster jackknife, which leaves out one patient at a "
-    "time. Bounded metrics have Wilson's interval at the effective sample size (Korn and "
-    "Graubard, 1998). Comparisons between models are two-sided paired tests on the items that "
-    "they share, with Holm's (1979) correction over the pairs of models for each metric."
+    "time. Bounded metrics have Wilson's interval, with the effective sample size of Korn and "
+    "Graubard (1998) in place of the number of items. Comparisons between models are two-sided "
+    "paired tests on the items that they share, with Holm's (1979) correction over the pairs of "
+    "models for each metric."
 )
 _STATISTICS_REFERENCES = (
     "Korn and Graubard (1998). Confidence intervals for proportions with small expected number of "
-    "positive counts estimated from survey data. Survey Methodology 24, 193-201.",
+    "positive counts estimated from survey data. Survey Methodology 24(2), 193-201.",
     "Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal "
-    "of Statistics 6, 65-70.",
+    "of Statistics 6(2), 65-70.",
 )
 _NAMED_PACKAGES = ("python", "numpy", "scikit-learn", "onnxruntime", "torch", "transformers")
 

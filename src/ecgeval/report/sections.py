@@ -1,4 +1,4 @@
-"""The content of a report: a summary, a view for each benchmark, and the runs' settings."""
+"""The content of a report: a summary, and a view for each benchmark."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,8 +22,6 @@ from ecgeval.report.runs import Run
 from ecgeval.report.significance import PairedTests
 from ecgeval.report.traversal import leaves, mapped
 
-SUMMARY = "summary"
-
 
 def sections_of(runs: Sequence[Run]) -> list[Section]:
     benchmarks = {run.benchmark.name: run.benchmark for run in runs}
@@ -32,9 +30,8 @@ def sections_of(runs: Sequence[Run]) -> list[Section]:
     for benchmark in sorted(benchmarks.values(), key=lambda each: not each.shows_signals):
         pages[benchmark.name] = _page([run for run in runs if run.benchmark is benchmark])
     return [
-        Section(SUMMARY, "Summary", [cards(runs)]),
+        Section("summary", "Summary", [cards(runs)]),
         *(Section(name, each.title or name, pages[name]) for name, each in benchmarks.items()),
-        Section("runs", "Runs and settings", [run.provenance() for run in runs]),
     ]
 
 

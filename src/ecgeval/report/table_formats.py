@@ -30,6 +30,10 @@ _LATEX = {
     "²": "$^2$",
     "°": r"$^\circ$",
     "·": r"$\cdot$",
+    "−": "$-$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "μ": r"$\mu$",
 }
 _HEADING_WIDTH, _TEXT_WIDTH = 15, 34
 _AT_MOST_A_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"

@@ -15,7 +15,7 @@ import jinja2
 import ecgeval
 from ecgeval.report import charts, tables
 from ecgeval.report.anonymous import anonymous
-from ecgeval.report.blocks import Chart, ScoreCell, Table, Viewer
+from ecgeval.report.blocks import Chart, ScoreCell, Section, Table, Viewer
 from ecgeval.report.media import clipped
 from ecgeval.report.runs import open_runs
 from ecgeval.report.sections import sections_of, simulation_notice
@@ -40,8 +40,12 @@ def write_page(
 ) -> Path:
     runs = open_runs(paths, with_ecgs=with_ecgs and not is_anonymous)
     sections, simulated = sections_of(runs), simulation_notice(runs)
+    if is_anonymous:
+        sections = anonymous(sections, runs)
+    else:
+        sections.append(Section("runs", "Runs and settings", [run.provenance() for run in runs]))
     html = _template().render(
-        sections=anonymous(sections, runs) if is_anonymous else sections,
+        sections=sections,
         media=runs[0].media,
         data=_Data(),
         notices=list(filter(None, [notice, simulated])),

@@ -54,7 +54,8 @@ function startMap(map) {
   return () => {
     const name = address.get(keyOf(map, "point", ".map"));
     select(points.findIndex((point) => point.name === name));
-    if (shown === (shown = name)) return;
+    if (name === shown) return;
+    shown = name;
     const missing = `The run kept the ECGs of the larger points only, and ${name} is not one of them.`;
     const parts = !name ? [] : [signalOf(name) ? drawSignal(signalOf(name)) : element("p", { class: "no-ecg" }, missing)];
     map.querySelector(".chosen-point").replaceChildren(...parts);

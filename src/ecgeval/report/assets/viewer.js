@@ -41,10 +41,13 @@ function startViewer(figure) {
 
   return () => {
     const [words, ...values] = [searchKey, ...filterKeys].map((key) => address.get(key) ?? "");
-    if (query !== (query = JSON.stringify([words, values]))) filter(words, values);
+    const wanted = JSON.stringify([words, values]);
+    if (wanted !== query) filter(words, values);
+    query = wanted;
     const place = Math.max(matching.findIndex(({ title }) => title === address.get(caseKey)), 0);
     select(place);
-    if (shown === (shown = matching[place])) return;
+    if (matching[place] === shown) return;
+    shown = matching[place];
     figure.querySelector(".exhibit-title").textContent = shown?.title ?? "";
     const panel = figure.querySelector(".exhibit");
     shown ? showExhibit(panel, shown) : panel.replaceChildren("Nothing matches these filters.");
