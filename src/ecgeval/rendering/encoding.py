@@ -117,7 +117,7 @@ def compact(picture: bytes | Pixels) -> bytes:
         image = Image.fromarray(picture)
     if max(image.size) <= _LONGEST_WEBP_SIDE and _is_a_drawing(np.asarray(image)):
         image = image.quantize(_COMPACT_COLOURS, Image.Quantize.FASTOCTREE)
-        return _saved(image, "WEBP", lossless=True, quality=25, method=4)
+        return _saved(image, "WEBP", lossless=True, quality=25, method=1)
     image.thumbnail((_COMPACT_SIDE, _COMPACT_SIDE))
     return _saved(image, "WEBP", quality=55, method=2)
 
