@@ -41,6 +41,7 @@ def print_summary(scores: Scores, sources: Sequence[object], *, with_details: bo
     counts = [(kind, n) for kind, n in scores.counts.items() if n or kind in _ALWAYS_COUNTED]
     say(", ".join(f"{kind.replace('_', ' ')} {count:,}" for kind, count in counts))
     print_notes(note for note in scores.notes if not note.endswith(tuple(said)))
+    print_notes(folder.reuse_notes() if folder else ())
     if not with_details:
         say("Add --all for the other scores.")
 

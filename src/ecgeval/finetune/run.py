@@ -106,7 +106,7 @@ class Training:
             table = pd.DataFrame({"id": self._dataset.ids[held_out], "part": parts})
             write_table(table, folder.path / "split.csv")
             if self._config.mode == "linear":
-                self._write(folder, *self._fit_linear(workers, use_cache))
+                self._write(folder, *self._fit_linear(folder, workers, use_cache))
             else:
                 self._write(folder, *self._fit_network(folder.path, workers))
         shutil.rmtree(folder.path / _WORK, ignore_errors=True)
@@ -130,10 +130,10 @@ class Training:
         self._pooling = "attention" if mode == "attention" else self._recipe.settings["pooling"]
 
     def _fit_linear(
-        self, workers: Workers, use_cache: bool
+        self, folder: RunFolder, workers: Workers, use_cache: bool
     ) -> tuple[Fit, TrainingSet, list[Failure]]:
         records, name = self._examples.records, self._dataset.name
-        stream = embed_records(self._encoder, records, workers, use_cache=use_cache)
+        stream = embed_records(self._encoder, records, workers, run=folder, use_cache=use_cache)
         outcomes = zip(track(stream, "Embedding", len(records)), records, strict=True)
         by_id = {record.id: outcome for outcome, record in outcomes}
         failures = [outcome for outcome in by_id.values() if isinstance(outcome, Failure)]

@@ -88,7 +88,7 @@ def _notes_not_shown(runs: Sequence[Run], blocks: Sequence[Block]) -> Iterator[s
             shown += block.items
     names: dict[str, list[str]] = {}
     for run in runs:
-        for note in run.scores.notes:
+        for note in [*run.scores.notes, *run.folder.reuse_notes()]:
             if not any(text.endswith(note) for text in shown):
                 names.setdefault(note, []).append(run.name)
     for note, own in names.items():

@@ -3,6 +3,7 @@
 import json
 import logging
 import platform
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -60,6 +61,7 @@ class RunFolder:
     def __init__(self, path: Path, record: RunRecord) -> None:
         self.path = path
         self.record = record
+        self._spot_checks = Counter[str]()
 
     @staticmethod
     def exists_at(path: StrPath) -> bool:
@@ -143,6 +145,19 @@ class RunFolder:
         """Remember that some of the ECGs are simulated, so that every report says so."""
         if SIMULATED in origins:
             self.note(is_simulated=True)
+
+    def note_spot_checks(self, model: str, count: int) -> None:
+        """Remember that a model's stored outputs were reused, after `count` matched fresh ones."""
+        self._spot_checks[model] += count
+        self.note(spot_checks={**self.record.info.get("spot_checks", {}), **self._spot_checks})
+
+    def reuse_notes(self) -> list[str]:
+        """Shown with the scores' notes, but kept out of them, since reuse changes no score."""
+        return [
+            f"Outputs of {model} from an earlier command were reused. "
+            f"{count} of them were checked against fresh ones."
+            for model, count in self.record.info.get("spot_checks", {}).items()
+        ]
 
     def journal(self, name: str) -> Journal:
         return Journal(self.path / f"{name}.jsonl")

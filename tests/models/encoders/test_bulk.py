@@ -232,11 +232,12 @@ def test_vectors_are_the_same_for_any_number_of_workers(cohort):
     assert embedded("baseline/random", cohort, Workers(2)) == alone
 
 
-def test_a_retrained_model_without_a_fingerprint_is_noticed(cohort):
+def test_a_retrained_model_without_a_fingerprint_is_noticed(cohort, tmp_path):
     records = list(ecgeval.open_dataset(cohort))
     stored = np.array(embedded(Numbering(), cohort), np.float32)
 
-    require_unchanged(ecgeval.get_encoder(Numbering(scale=2.00001)), records, stored, source="run")
+    with ecgeval.RunFolder.start(tmp_path / "run", "embed", {}) as run:
+        require_unchanged(ecgeval.get_encoder(Numbering(scale=2.00001)), records, stored, run)
     for changed in (Numbering(scale=2.01), Numbering({69: OSError()}), Numbering({0: [1, 2, 3]})):
         with pytest.raises(EcgevalError, match=r"run: holds embeddings of .*, which now"):
-            require_unchanged(ecgeval.get_encoder(changed), records, stored, source="run")
+            require_unchanged(ecgeval.get_encoder(changed), records, stored, run)

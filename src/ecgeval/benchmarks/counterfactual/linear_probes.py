@@ -61,9 +61,9 @@ def embed(
     ]
     stored = _VectorStore(run)
     done = [signal for signal in signals if stored.has(signal)]
-    require_unchanged(encoder, done, [stored.load(signal) for signal in done], source=run.path)
+    require_unchanged(encoder, done, [stored.load(signal) for signal in done], run)
     width = len(stored.load(done[0])) if done else None
-    compute = partial(embed_records, encoder, workers=workers, width=width)
+    compute = partial(embed_records, encoder, workers=workers, run=run, width=width)
     list(resumable_stream(compute, signals, store=stored, label="Embedding"))
 
 

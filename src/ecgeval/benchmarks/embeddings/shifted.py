@@ -62,6 +62,7 @@ def run_shifts(
                 rows,
                 file,
                 runner.workers,
+                run=store.run,
                 label=f"{shift.title}, with {name}",
                 transform=_Transform(common, shift),
             )

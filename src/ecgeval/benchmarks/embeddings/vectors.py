@@ -9,7 +9,6 @@ from ecgeval.benchmarks.embeddings.items import Sample
 from ecgeval.benchmarks.embeddings.jobs import VectorFile
 from ecgeval.benchmarks.embeddings.signals import Format
 from ecgeval.benchmarks.embeddings.store import Store
-from ecgeval.models.encoders.bulk import Transform
 from ecgeval.models.encoders.protocol import EncoderBackend
 from ecgeval.models.encoders.stored_rows import fill_matrix
 from ecgeval.parallel import Workers
@@ -35,45 +34,36 @@ def embed_model(
     workers: Workers,
 ) -> Embedded:
     """Embed whatever the run needs and its folder lacks."""
-    items = sampled.items
+    items, failures = sampled.items, list[Failure]()
+
+    def embed(wanted: "pd.Series[bool]", file: Path, transform: Format | None) -> VectorFile:
+        for dataset, own in items[wanted & items["signal"].notna()].groupby("dataset", sort=False):
+            failed = fill_matrix(
+                encoder,
+                sampled.records,
+                own.index.tolist(),
+                file,
+                workers,
+                run=store.run,
+                label=f"Embedding with {encoder.name}",
+                dataset=str(dataset),
+                transform=transform,
+            )
+            failures.extend(Failure(items["item"][row], cause) for row, cause in failed.items())
+        if failures and not file.exists():
+            raise EcgevalError(
+                f"embedded no record; {failures[-1].id} failed with: {failures[-1].cause}",
+                source=encoder.name,
+                cure="Check that the model suits these ECGs.",
+            )
+        return VectorFile(name, file)
+
     for_probes, for_table = items["for_probes"] | items["for_readouts"], items["for_ptbxl"]
     file = store.embeddings_file(name)
     if common is not None and for_probes.any() and for_table.any():
-        table_file = store.embeddings_file(name, as_recorded=True)
-        failures = _embed(encoder, sampled, for_probes, file, common, workers)
-        failures += _embed(encoder, sampled, for_table, table_file, None, workers)
+        probed = embed(for_probes, file, common)
+        as_recorded = embed(for_table, store.embeddings_file(name, as_recorded=True), None)
     else:
-        table_file, transform = file, None if for_table.any() else common
-        failures = _embed(encoder, sampled, for_probes | for_table, file, transform, workers)
-    return Embedded(encoder, VectorFile(name, file), VectorFile(name, table_file), failures)
-
-
-def _embed(
-    encoder: EncoderBackend,
-    sampled: Sample,
-    wanted: "pd.Series[bool]",
-    file: Path,
-    transform: Transform | None,
-    workers: Workers,
-) -> list[Failure]:
-    """Embed the `wanted` items that `file` lacks, and name those that fail."""
-    items, failures = sampled.items, []
-    for dataset, own in items[wanted & items["signal"].notna()].groupby("dataset", sort=False):
-        failed = fill_matrix(
-            encoder,
-            sampled.records,
-            own.index.tolist(),
-            file,
-            workers,
-            label=f"Embedding with {encoder.name}",
-            dataset=str(dataset),
-            transform=transform,
-        )
-        failures += [Failure(items["item"][row], cause) for row, cause in failed.items()]
-    if failures and not file.exists():
-        raise EcgevalError(
-            f"embedded no record; {failures[0].id} failed with: {failures[0].cause}",
-            source=encoder.name,
-            cure="Check that the model suits these ECGs.",
-        )
-    return failures
+        transform = None if for_table.any() else common
+        probed = as_recorded = embed(for_probes | for_table, file, transform)
+    return Embedded(encoder, probed, as_recorded, failures)

@@ -108,6 +108,7 @@ class PredictorRun:
             np.flatnonzero(wanted).tolist(),
             file,
             self._workers,
+            run=self._folder,
             label=shift.title if shift else f"Predicting with {predictor.name}",
             transform=shift,
             use_cache=self._use_cache,

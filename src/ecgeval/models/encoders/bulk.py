@@ -15,6 +15,7 @@ from ecgeval.ecg.value import Ecg
 from ecgeval.models.encoders.cache import CachedVector, VectorCache, signal_key
 from ecgeval.models.encoders.protocol import EncoderBackend, Vector, ragged
 from ecgeval.parallel import Workers, parallel_map
+from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, Failure, attempt
 from ecgeval.support.text import counted
 
@@ -49,6 +50,7 @@ def embed_records(
     records: Iterable[Record],
     workers: Workers,
     *,
+    run: RunFolder | None = None,
     dataset: str | None = None,
     transform: Transform | None = None,
     use_cache: bool = True,
@@ -57,6 +59,7 @@ def embed_records(
     """For each record in order, its finite float32 vector, or why it has none.
 
     Args:
+        run: Is told when cached vectors were checked and reused.
         dataset: The records' dataset, for a `file/` encoder that holds several.
         transform: Applied to each ECG first, on the workers. It may raise `RecordError`. The
             cache goes by the signal that comes out of it.
@@ -72,7 +75,7 @@ def embed_records(
         cache = None if fingerprint is None else VectorCache(encoder.spec, fingerprint)
         outcomes = _computed(encoder, records, workers, transform, cache)
     outcomes = _of_one_width(outcomes, width, encoder.name)
-    for outcome in _caching(outcomes, cache, encoder.name) if cache else outcomes:
+    for outcome in _caching(outcomes, cache, encoder.name, run) if cache else outcomes:
         result = outcome.vector_or_cause
         yield Failure(outcome.id, result) if isinstance(result, str) else result
 
@@ -81,18 +84,17 @@ def require_unchanged(
     encoder: EncoderBackend,
     records: Sequence[Record],
     vectors: Sequence[Vector] | np.ndarray,
-    *,
-    source: object,
+    run: RunFolder,
     transform: Transform | None = None,
 ) -> None:
-    """Refuse to resume `source` if the encoder no longer gives its `vectors`.
+    """Refuse to resume `run` if the encoder no longer gives its `vectors`.
 
     A few of the `records`, which pair with the stored `vectors`, are embedded afresh. A
     fingerprint is no proof, as its owner may have forgotten to change it.
     """
     if not (encoder.reads_signal and records):
         return
-    rows = _spread(len(records), _RECORDS_RECHECKED)
+    rows = _evenly_spaced(len(records), _RECORDS_RECHECKED)
     sample = [records[row] for row in rows]
     fresh = embed_records(encoder, sample, Workers(), transform=transform, use_cache=False)
     for row, vector in zip(rows, fresh, strict=True):
@@ -104,13 +106,14 @@ def require_unchanged(
             continue
         raise EcgevalError(
             f"holds embeddings of {encoder.name}, which {change}",
-            source=source,
+            source=run.path,
             cure="If the model has changed, choose another --out.",
         )
     log.info("Reusing stored embeddings of %s; %d matched fresh ones.", encoder.name, len(rows))
+    run.note_spot_checks(encoder.name, len(rows))
 
 
-def _spread(length: int, count: int) -> list[int]:
+def _evenly_spaced(length: int, count: int) -> list[int]:
     """At most `count` positions, evenly from the first to the last."""
     return sorted({int(at) for at in np.linspace(0, length - 1, min(count, length))})
 
@@ -186,12 +189,12 @@ def _embed(encoder: EncoderBackend, cache: VectorCache | None, batch: _Batch) ->
 def _check(
     encoder: EncoderBackend, run: int, hits: dict[int, CachedVector], ecgs: dict[int, Ecg]
 ) -> tuple[list[int], list[int]]:
-    """The hits that were compared with fresh vectors, and those whose writer has failed that."""
+    """The hits that were compared with fresh vectors, and those whose writer failed a check."""
     checked, verdicts = [], _verdicts(run)
     for writer in {hit.writer for hit in hits.values()} - {run}:
         own = [row for row in hits if hits[row].writer == writer]
         wanted = max(_CHECKS_FOR_EACH_WRITER - len(verdicts[writer]), 0)
-        rows = [own[at] for at in _spread(len(own), wanted)]
+        rows = [own[at] for at in _evenly_spaced(len(own), wanted)]
         for row, fresh in zip(rows, encoder.embed_each([ecgs[row] for row in rows]), strict=True):
             verdicts[writer].append(_is_close(encoder, fresh, hits[row].vector))
         checked += rows
@@ -224,7 +227,9 @@ def _of_one_width(outcomes: Iterator[_Outcome], width: int | None, name: str) ->
         yield _Outcome(outcome.id, ragged(name, len(vector), width)) if is_ragged else outcome
 
 
-def _caching(outcomes: Iterator[_Outcome], cache: VectorCache, name: str) -> Iterator[_Outcome]:
+def _caching(
+    outcomes: Iterator[_Outcome], cache: VectorCache, name: str, run: RunFolder | None
+) -> Iterator[_Outcome]:
     unsaved: list[tuple[bytes, Vector]] = []
     origins, last_commit = Counter[str](), time.monotonic()
     try:
@@ -238,6 +243,8 @@ def _caching(outcomes: Iterator[_Outcome], cache: VectorCache, name: str) -> Ite
             yield outcome
     finally:
         cache.put(unsaved)
+    if run and origins["checked"]:
+        run.note_spot_checks(name, origins["checked"])
     if reused := origins["cached"] + origins["checked"]:
         message = "Reused %s of %s from the cache; %d matched fresh ones."
         log.info(message, counted(reused, "embedding"), name, origins["checked"])

@@ -9,6 +9,7 @@ from ecgeval.models.encoders.protocol import EncoderBackend, Vector
 from ecgeval.parallel import Workers
 from ecgeval.results.matrix import MatrixStore, open_matrix
 from ecgeval.results.resumable import resumable_stream
+from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import Failure
 
 
@@ -19,6 +20,7 @@ def fill_matrix(
     file: Path,
     workers: Workers,
     *,
+    run: RunFolder,
     label: str,
     dataset: str | None = None,
     transform: Transform | None = None,
@@ -33,13 +35,14 @@ def fill_matrix(
     if stored := [row for row in rows if matrix.has(row)]:
         stored = stored[:: max(len(stored) // 64, 1)]  # So that a large matrix is not read whole.
         sample, vectors = [records[row] for row in stored], open_matrix(file)[stored]
-        require_unchanged(encoder, sample, vectors, source=file.parents[1], transform=transform)
+        require_unchanged(encoder, sample, vectors, run, transform)
 
     def embed(missing: Iterator[int]) -> Iterator[Vector | Failure]:
         return embed_records(
             encoder,
             [records[row] for row in missing],
             workers,
+            run=run,
             dataset=dataset,
             transform=transform,
             use_cache=use_cache,

@@ -22,6 +22,7 @@ from ecgeval.models.encoders.protocol import EncoderBackend, Vector
 from ecgeval.parallel import Workers
 from ecgeval.results.corrections import READERS_REVISION
 from ecgeval.results.resumable import BatchStore, resumable_stream
+from ecgeval.results.run_folder import RunFolder
 from ecgeval.results.work_folder import commit_output, work_folder
 from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import atomic_write
@@ -53,7 +54,7 @@ def write_embeddings(
         )
     settings = {"format": FORMAT, "model": encoder.settings(), "records": _identity(dataset)}
     with work_folder(out, "embed", settings) as work:
-        done, width = _resume(work.path, encoder, dataset)
+        done, width = _resume(work, encoder, dataset)
         embed = partial(
             embed_records,
             encoder,
@@ -102,11 +103,11 @@ def _shards(folder: Path) -> Iterator[pa.Table]:
         start += len(shard)
 
 
-def _resume(folder: Path, encoder: EncoderBackend, dataset: Dataset) -> tuple[int, int | None]:
+def _resume(work: RunFolder, encoder: EncoderBackend, dataset: Dataset) -> tuple[int, int | None]:
     """How many records are done, and the width of their vectors."""
     done = 0
     samples: dict[str, Vector] = {}
-    for shard in _shards(folder):
+    for shard in _shards(work.path):
         if _has_recovered(shard, encoder, dataset):
             break
         done += len(shard)
@@ -115,7 +116,7 @@ def _resume(folder: Path, encoder: EncoderBackend, dataset: Dataset) -> tuple[in
             samples[good["id"][row].as_py()] = good["embedding"][row].values.to_numpy().copy()
     records = list(dataset.subset(samples)) if samples else []
     vectors = [samples[record.id] for record in records]
-    require_unchanged(encoder, records, vectors, source=folder)
+    require_unchanged(encoder, records, vectors, work)
     return done, len(vectors[0]) if vectors else None
 
 
