@@ -182,6 +182,31 @@ def test_a_linear_probe_on_a_file_of_vectors_needs_no_pytorch(cohort, tmp_path):
         ecgeval.get_predictor(f"trained/{tmp_path}/out")
 
 
+def test_a_file_of_several_datasets_gives_the_vectors_of_this_one(cohort, tmp_path):
+    dataset = ecgeval.open_dataset(cohort)
+    own = pd.DataFrame({"id": dataset.ids, "e0": dataset.label("fast").to_numpy(int)})
+    rows = pd.concat([own.assign(dataset="other", e0=0), own.assign(dataset=dataset.name)])
+    rows.to_csv(file := tmp_path / "vectors.csv", index=False)
+    scores = train(cohort, tmp_path / "out", f"file/{file}", mode="linear", test=True)
+    assert scores.get("macro_auroc").value == 1
+
+
+class Signed:
+    def __init__(self, sign=1):
+        self.sign = sign
+
+    def embed(self, ecgs):
+        return [[self.sign * ecg.signal.std()] for ecg in ecgs]
+
+
+def test_an_encoder_that_was_made_beforehand_keeps_its_arguments(cohort, tmp_path):
+    encoder = ecgeval.get_encoder(f"python/{__name__}:Signed", options={"sign": -1})
+    train(cohort, tmp_path, encoder, mode="linear", labels="size")
+    record = next(iter(ecgeval.open_dataset(cohort)))
+    predicted = ecgeval.get_predictor(f"trained/{tmp_path}").predict([record.read()])
+    assert predicted.item() == pytest.approx(pd.read_csv(cohort)["size"][0], abs=5)
+
+
 def test_modules_fractions_and_bad_records_reach_one_report(altered, cohort, tmp_path):
     module = tiny()
     before = {key: tensor.clone() for key, tensor in module.state_dict().items()}

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 from ecgeval.api.encoders import AnyEncoder, get_encoders, held
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.final_scores import finish
-from ecgeval.benchmarks.embeddings.items import numbers_in
+from ecgeval.benchmarks.embeddings.items import with_numeric_columns
 from ecgeval.benchmarks.embeddings.run import run_benchmark
 from ecgeval.benchmarks.embeddings.store import BENCHMARK, Store
 from ecgeval.datasets.dataset import Dataset
@@ -111,13 +110,7 @@ def run_embeddings(
     datasets = {
         name: dataset.sample(limit, seed) for name, dataset in _open_all(data, reading).items()
     }
-    columns = tuple(
-        label
-        for label in config.labels
-        if any(numbers_in(dataset, label) is not None for dataset in datasets.values())
-    )
-    tasks = tuple(label for label in config.labels if label not in columns)
-    config = replace(config, labels=tasks, columns=columns)
+    config = with_numeric_columns(config, datasets)
     given = list(models.values()) if isinstance(models, Mapping) else list(_distinct(models))
     if not given:
         raise EcgevalError("no model was given", cure="Add one, such as --model baseline/features.")

@@ -133,7 +133,9 @@ class Training:
         self, folder: RunFolder, workers: Workers, use_cache: bool
     ) -> tuple[Fit, TrainingSet, list[Failure]]:
         records, name = self._examples.records, self._dataset.name
-        stream = embed_records(self._encoder, records, workers, run=folder, use_cache=use_cache)
+        stream = embed_records(
+            self._encoder, records, workers, run=folder, dataset=name, use_cache=use_cache
+        )
         outcomes = zip(track(stream, "Embedding", len(records)), records, strict=True)
         by_id = {record.id: outcome for outcome, record in outcomes}
         failures = [outcome for outcome in by_id.values() if isinstance(outcome, Failure)]

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from ecgeval import EcgevalError, RunFolder
+from ecgeval.benchmarks.embeddings.benchmark import Embeddings
 from ecgeval.benchmarks.embeddings.store import Store
 from tests.benchmarks.embeddings import planted
 from tests.benchmarks.embeddings.planted import run, write_hospital
@@ -56,8 +57,17 @@ def test_every_common_label_and_a_numeric_column_are_probed(clinic, tmp_path):
     assert (regression.n, regression.value > 0.7) == (48, True)
     assert scores.get("readout_r2", **by | {"model": "noise", "label": "lvef"}).value < 0.2
     assert "lvef" in (tmp_path / "report.html").read_text("utf-8")
+    assert "--size had no effect, as it applies only to yes-or-no labels." in scores.notes
 
 
 def test_a_numeric_column_is_not_skipped_in_silence(clinic, tmp_path):
     with pytest.raises(EcgevalError, match="lvef is numeric"):
         run(clinic, planted.Noise(), tmp_path, labels=["af", "lvef"])
+
+
+def test_a_study_may_name_a_numeric_column_and_say_how_its_table_is_read(clinic):
+    check, reading = Embeddings().check_arguments, {"columns": {"patient_id": "coin"}}
+    check(clinic, {"labels": ["af", "lvef"]})
+    check(clinic, {"labels": "af", "skip": ["readouts"], **reading})
+    with pytest.raises(EcgevalError, match="unknown label 'coin'"):
+        check(clinic, {"labels": "coin", **reading})

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from ecgeval.benchmarks.embeddings import scoring, summary
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
-from ecgeval.benchmarks.embeddings.items import sample_items
+from ecgeval.benchmarks.embeddings.items import sample_items, with_numeric_columns
 from ecgeval.benchmarks.embeddings.store import BENCHMARK, Store
 from ecgeval.datasets.open import open_dataset
+from ecgeval.datasets.options import data_options
 from ecgeval.evaluation.benchmark import Benchmark
 from ecgeval.evaluation.metrics import MetricInfo
 from ecgeval.evaluation.summary import Headline
@@ -75,10 +76,12 @@ class Embeddings(Benchmark):
     def check_arguments(self, data: Any, arguments: Mapping[str, Any]) -> None:
         labels = arguments["labels"]
         given = {**arguments, "labels": [labels] if isinstance(labels, str) else labels}
-        config = EmbeddingsConfig(
-            **{k: given[k] for k in given.keys() & EmbeddingsConfig.__annotations__}
-        )
-        sample_items({name: open_dataset(each) for name, each in data.items()}, config)
+        # `columns` here is the reading option. A dataset with no folds is kept whole.
+        keys = given.keys() & EmbeddingsConfig.__annotations__.keys() - {"columns"}
+        config = EmbeddingsConfig(**{key: given[key] for key in keys})
+        reading = data_options({**given, "folds": None})
+        datasets = {name: open_dataset(each, **reading) for name, each in data.items()}
+        sample_items(datasets, with_numeric_columns(config, datasets))
 
     def measures(self, run: RunFolder) -> list[Measure]:
         return list(scoring.measures(run))

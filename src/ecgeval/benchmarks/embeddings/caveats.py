@@ -45,6 +45,12 @@ def meanings(label: str, datasets: Mapping[str, Dataset]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def about_options(config: EmbeddingsConfig) -> Iterator[str]:
+    given = {"--size": config.sizes, "--repeats": config.repeats > 1, "--shift": config.shifts}
+    for flag in (flag for flag in given if given[flag] and not config.labels):
+        yield f"{flag} had no effect, as it applies only to yes-or-no labels."
+
+
 def about_models(
     models: Sequence[ModelOutline], specs: Sequence[str], config: EmbeddingsConfig
 ) -> Iterator[str]:
@@ -164,7 +170,7 @@ def about_skips(skipped: Sequence[Skip], config: EmbeddingsConfig) -> Iterator[s
 def _parts_of(label: str) -> list[str]:
     """The narrower labels that a label takes in."""
     codes = {name: set(entry.scp.split()) for name, entry in VOCABULARY.items()}
-    return [name for name, own in codes.items() if own and own < codes.get(label, set())]
+    return [name for name, own in codes.items() if own and own < codes.get(label.lower(), set())]
 
 
 def _has_cases(dataset: Dataset, label: str) -> bool:

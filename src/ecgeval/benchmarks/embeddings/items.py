@@ -1,7 +1,7 @@
 """Sampling the records that a run needs, so that a large dataset is not embedded whole."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -48,12 +48,25 @@ def number_column(name: str) -> str:
     return f"number:{name}"
 
 
-def numbers_in(dataset: Dataset, name: str) -> "pd.Series[float] | None":
+def _numbers_in(dataset: Dataset, name: str) -> "pd.Series[float] | None":
     """The dataset's numeric column of this name, if it has one."""
     if not matching_name(name, dataset.column_names):
         return None
     targets = dataset.targets([name])
     return targets.values[name] if targets.kinds[name] == "numeric" else None
+
+
+def with_numeric_columns(
+    config: EmbeddingsConfig, datasets: Mapping[str, Dataset]
+) -> EmbeddingsConfig:
+    """With those of its labels that are numeric columns of a dataset moved to `columns`."""
+    columns = tuple(
+        label
+        for label in config.labels
+        if any(_numbers_in(dataset, label) is not None for dataset in datasets.values())
+    )
+    labels = tuple(label for label in config.labels if label not in columns)
+    return replace(config, labels=labels, columns=columns)
 
 
 def sample_items(datasets: Mapping[str, Dataset], config: EmbeddingsConfig) -> Sample:
@@ -64,7 +77,7 @@ def sample_items(datasets: Mapping[str, Dataset], config: EmbeddingsConfig) -> S
         for label in config.labels:
             table[label_column(label)] = _label(dataset, label, datasets).array
         for column in config.columns:
-            numbers = numbers_in(dataset, column)
+            numbers = _numbers_in(dataset, column)
             table[number_column(column)] = np.nan if numbers is None else numbers.to_numpy()
         order = np.random.default_rng(seed_for(config.seed, "order")).permutation(len(table))
         table = table.iloc[order]

@@ -53,6 +53,7 @@ def outline(
         skipped=design.skipped,
         notes=[
             *caveats.about_skips(design.skipped, config),
+            *caveats.about_options(config),
             *caveats.about_models(described, specs, config),
             *caveats.about_files(models, config),
             *caveats.about_code15(specs, datasets),

@@ -67,12 +67,12 @@ class PredictorRun:
         predictor, dataset = self._predictor, truth.scored
         records, tuning = list(dataset), truth.tuning
         self._forget_changed(_CLEAN, records)
-        failures = self._predict(_CLEAN, records, np.ones(len(records), bool))
+        failures = self._predict(_CLEAN, dataset, records, np.ones(len(records), bool))
         parts = [(dataset, _CLEAN)]
         if tuning is not None:
             key, others = f"tuning-{digest(tuning.ids.tolist())[:12]}", list(tuning)
             self._forget_changed(key, others)
-            failed = self._predict(key, others, np.ones(len(others), bool))
+            failed = self._predict(key, tuning, others, np.ones(len(others), bool))
             failures += [Failure(f"{each.id} (tuning)", each.cause) for each in failed]
             parts.append((tuning, key))
         table, notes = self._table(parts), []
@@ -87,7 +87,7 @@ class PredictorRun:
         info.seen_in_training = seen_among(predictor.trained_on, [*dataset.origins, dataset.name])
         wanted = evaluation.cohort.scored(evaluation.outputs[0])
         for shift in shifts:
-            failed = self._predict(shift.key, records, wanted, shift)
+            failed = self._predict(shift.key, dataset, records, wanted, shift)
             named = f"{shift.name}:{shift.severity}"
             info.failures += [Failure(f"{each.id} ({named})", each.cause) for each in failed]
             if failed:
@@ -99,7 +99,12 @@ class PredictorRun:
         return replace(evaluation, folder=self._folder)
 
     def _predict(
-        self, key: str, records: Sequence[Record], wanted: np.ndarray, shift: Shift | None = None
+        self,
+        key: str,
+        dataset: Dataset,
+        records: Sequence[Record],
+        wanted: np.ndarray,
+        shift: Shift | None = None,
     ) -> list[Failure]:
         file, predictor = store.outputs_file(self._folder, key), self._predictor
         failed = fill_matrix(
@@ -110,6 +115,7 @@ class PredictorRun:
             self._workers,
             run=self._folder,
             label=shift.title if shift else f"Predicting with {predictor.name}",
+            dataset=dataset.name,
             transform=shift,
             use_cache=self._use_cache,
         )

@@ -50,12 +50,14 @@ class EncoderRecipe(BaseModel):
 
     @classmethod
     def of(cls, encoder: EncoderBackend, options: Mapping[str, Any] | None) -> Self:
-        given = recorded(options or {}).get("arguments", {})
+        # A model that was made beforehand brings its factory's arguments in its settings.
+        settings = dict(encoder.settings())
+        given = settings.get("arguments", {}) | recorded(options or {}).get("arguments", {})
         return cls(
             spec=encoder.spec,
             options={key.rpartition(".")[2]: given[key] for key in sorted(given, key=len)},
             folder=None if encoder.spec.startswith("baseline/") else str(Path.cwd()),
-            settings=dict(encoder.settings()),
+            settings=settings,
         )
 
     def make(self, name: str, config: ModelConfig, **changes: Any) -> EncoderBackend:

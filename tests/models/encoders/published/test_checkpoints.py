@@ -213,6 +213,11 @@ def test_weights_come_from_the_hub_by_name(repo, hub_cache, caplog):
     assert "differs from the one that others report" in caplog.text
 
 
+def test_a_revision_is_not_ignored_beside_local_weights(smallest):
+    with pytest.raises(EcgevalError, match="revision do not apply"):
+        ecgeval.get_encoder(smallest, options={"revision": "v2"})
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [("ecg-fm", "from wanglab/ecg-fm on the Hub"), ("ecg-jepa-kim", "sehunfromdaegu/ECG_JEPA")],

@@ -11,6 +11,9 @@ _SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
 def find_weights(model: PublishedEncoder, options: PublishedOptions) -> Path:
     """The checkpoint's absolute path, after a download if one is needed."""
     if options.weights is not None:
+        if options.repo or options.revision:
+            cause = "is given local weights, so the options repo and revision do not apply"
+            raise EcgevalError(cause, source=model.name, cure="Leave them out.")
         return _local(model, options.weights.expanduser()).absolute()
     repo = options.repo or model.repo
     if repo is None or model.file is None:
