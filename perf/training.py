@@ -13,8 +13,8 @@ from torch import nn
 
 import ecgeval
 from ecgeval.finetune.config import RESNET, TrainingConfig
-from ecgeval.finetune.examples import TrainingSet
 from ecgeval.finetune.loop import Trainer
+from ecgeval.finetune.training_set import TrainingSet
 from ecgeval.finetune.window_store import WindowStore
 from ecgeval.models.config import ModelConfig
 from ecgeval.models.networks.resnet import ResNetEncoder

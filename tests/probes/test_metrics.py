@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from ecgeval.probes import metrics
+from ecgeval.results.measures import Measure
 
 REFERENCES = {
     metrics.f1: lambda truth, output, **more: reference.f1_score(truth, output > 0.5, **more),
@@ -35,7 +36,9 @@ def test_macro_auroc_leaves_out_a_label_without_positives():
     truth, output = random.random((50, 3)) < 0.3, random.random((50, 3))
     truth[:, 1] = False
     expected = reference.roc_auc_score(truth[:, [0, 2]], output[:, [0, 2]])
-    assert metrics.of(metrics.macro_auroc, truth, output) == pytest.approx(expected)
+    ids, labels = np.arange(50), map(metrics.paired, truth.T, output.T)
+    each = [Measure("auroc", ids, ids, values, metrics.auroc) for values in labels]
+    assert Measure.macro("macro_auroc", each).value() == pytest.approx(expected)
 
 
 def test_folds_whose_probes_differ_in_scale_are_not_ranked_against_each_other():

@@ -57,7 +57,7 @@ class _InMemory(Store):
         self._items = super().items()
         self.tables = {"predictions": super().table("predictions")}
 
-    def require_every_cell(self) -> None:
+    def require_every_table(self) -> None:
         """The folder has just been written."""
 
     def items(self) -> pd.DataFrame:
@@ -112,8 +112,8 @@ class _Experiment:
         files = {model: f"file/{folder / model}.npz" for model in models}
         scores = ecgeval.run_embeddings(data, files, out=folder / "run", jobs=1, **options)
         config = EmbeddingsConfig(**options)
-        sampled, failures = surveyed(sample_items(data, config), Workers(1))
-        design = Design(sampled.without(failures), sampled.records, data, config)
+        drawn, failures = surveyed(sample_items(data, config), Workers(1))
+        design = Design(drawn.without(failures), drawn.records, data, config)
         return (design, _InMemory(folder / "run")), scores.scores
 
     def _in_memory(
@@ -127,7 +127,7 @@ class _Experiment:
             jobs = design.jobs(Embedded(cast(Any, None), file, file, []))
             tables += [j.work()[self.table].assign(**j.by) for j in jobs if self.table in j.tables]
         store.tables[self.table] = pd.concat(tables).drop(columns="group", errors="ignore")
-        cells = scoring.StoredCells(store)
+        cells = scoring.StoredTables(store)
         if self.table == "importance":
             overlaps = list(shap_overlaps(cells))
             return {name: _first(overlaps, *wanted) for name, wanted in self.figures.items()}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ecgeval.finetune.examples import Fit, TrainingSet
+from ecgeval.finetune.training_set import Fit, TrainingSet
 from ecgeval.probes.multilabel import fit_multilabel
 from ecgeval.probes.protocol import Vectors
 from ecgeval.probes.ridge import LinearProbe, fit_linear_probe

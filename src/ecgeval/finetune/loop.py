@@ -15,8 +15,8 @@ import torch
 from torch import Tensor
 
 from ecgeval.finetune.config import Schedule
-from ecgeval.finetune.examples import Fit, TrainingSet
 from ecgeval.finetune.network import HeadedNetwork
+from ecgeval.finetune.training_set import Fit, TrainingSet
 from ecgeval.finetune.window_store import Samples, WindowStore
 from ecgeval.models.encoders.network import NetworkBackend
 from ecgeval.models.trained.card import Mode

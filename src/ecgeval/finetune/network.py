@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ecgeval.finetune.examples import TrainingSet
+from ecgeval.finetune.training_set import TrainingSet
 from ecgeval.models.trained.card import Mode, Tensors
 from ecgeval.models.trained.pooling import pool_module
 

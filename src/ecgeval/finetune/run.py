@@ -14,10 +14,10 @@ from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.origins import ANONYMOUS_KINDS
 from ecgeval.datasets.targets import Targets
 from ecgeval.finetune.config import RESNET, TrainingConfig
-from ecgeval.finetune.examples import Fit, TrainingSet
 from ecgeval.finetune.linear import fit_linear
 from ecgeval.finetune.split import PART_NAMES, TEST, TRAIN, VALIDATION, split_records
 from ecgeval.finetune.summary import TrainingSummary
+from ecgeval.finetune.training_set import Fit, TrainingSet
 from ecgeval.finetune.window_store import WindowStore
 from ecgeval.models.encoders.bulk import embed_records
 from ecgeval.models.encoders.network import NetworkBackend

@@ -161,12 +161,6 @@ r2 = OfSums(explained, _r2_terms)
 mean_absolute_error = OfSums(quotient, _error_terms)
 
 
-def macro_auroc(weights: Floats, values: Floats) -> Floats:
-    """Values hold every label's truth, then every label's output. Undefined labels drop out."""
-    labels = zip(*np.split(values.T, 2), strict=True)
-    return mean_where_defined([auroc(weights, paired(*label)) for label in labels])
-
-
 def auprc_by_chance(values: Floats) -> float:
     """What `auprc_within_folds` expects of a random order. In small folds it passes prevalence."""
     expected = []

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from ecgeval.probes import metrics
-from ecgeval.probes.protocol import Examples, Flags, Floats, Vectors
+from ecgeval.probes.protocol import Flags, Floats, Vectors
 from ecgeval.probes.ridge import LinearProbe
 from ecgeval.probes.scaling import Scaler
 
@@ -20,11 +20,6 @@ Truth: TypeAlias = Flags | Floats
 
 STRENGTHS = (0.001, 0.01, 0.1, 1.0)
 _ITERATIONS = 200
-
-
-def multilabel_log_odds(train: Examples, validation: Examples, test: Vectors) -> Floats:
-    """Test rows × labels, from `fit_multilabel`. `truth` is rows × labels here."""
-    return fit_multilabel(*train, *validation).predict(test)
 
 
 def fit_multilabel(

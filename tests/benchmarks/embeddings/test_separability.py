@@ -9,7 +9,7 @@ from ecgeval.benchmarks.embeddings import separability
 
 
 def three_scores(vectors, side):
-    points = separability.describe(vectors, side, 0)
+    points = separability.point_terms(vectors, side, 0)
     weights = np.ones((1, len(side)))
     with np.errstate(all="ignore"):
         return [

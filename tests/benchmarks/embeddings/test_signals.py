@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecgeval import Ecg
-from ecgeval.benchmarks.embeddings.signals import Format, unpadded
+from ecgeval.benchmarks.embeddings.signals import CommonFormat, unpadded
 from tests.benchmarks.embeddings import planted
 from tests.benchmarks.embeddings.planted import run, write_hospital
 
@@ -27,7 +27,7 @@ def test_a_zero_first_sample_or_a_flat_record_is_not_padding():
 @given(rate=st.sampled_from([100, 257, 400, 500, 1000]), seconds=st.sampled_from([7.335, 10, 31]))
 def test_every_format_comes_out_at_one_length(rate, seconds):
     ecg = Ecg(np.ones((1, int(np.ceil(rate * seconds)))), rate, ("II",))
-    assert Format(100, 7.335)(ecg).signal.shape == (1, 734)
+    assert CommonFormat(100, 7.335)(ecg).signal.shape == (1, 734)
 
 
 def test_a_model_cannot_tell_hospitals_by_their_file_format(tmp_path):

@@ -7,9 +7,9 @@ import pandas as pd
 from ecgeval.benchmarks.embeddings import geometry, maps
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.ptbxl import TEST_FOLD
-from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.signals import CommonFormat
 from ecgeval.benchmarks.embeddings.store import ModelOutline, Skip
-from ecgeval.benchmarks.embeddings.subsets import BalancedSubset
+from ecgeval.benchmarks.embeddings.subsets import Subset
 from ecgeval.benchmarks.embeddings.vectors import Embedded
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.vocabulary import VOCABULARY
@@ -22,7 +22,7 @@ _MOST_OUTPUTS = 200
 _SUSPECT_AMPLITUDE_RATIO = 1.7
 
 
-def meanings(label: str, datasets: Mapping[str, Dataset]) -> list[str]:
+def label_differences(label: str, datasets: Mapping[str, Dataset]) -> list[str]:
     """How a label differs between the datasets that are scored on it."""
     found = [caveat for dataset in datasets.values() for caveat in dataset.caveats(label)]
     present = {
@@ -74,7 +74,7 @@ def about_models(
 
 
 def about_files(models: Sequence[Embedded], config: EmbeddingsConfig) -> Iterator[str]:
-    """Of embeddings that are read from a file."""
+    """Notes on the models whose embeddings are read from a file."""
     for stored in (model.probed for model in models if not model.encoder.reads_signal):
         if config.shifts:
             yield f"{stored.model} is left out of the shifts, which cannot move stored embeddings."
@@ -99,7 +99,7 @@ def about_code15(encoders: Sequence[str], datasets: Mapping[str, Dataset]) -> It
 
 
 def about_signals(
-    items: pd.DataFrame, common: Format | None, stored: Sequence[str]
+    items: pd.DataFrame, common: CommonFormat | None, stored: Sequence[str]
 ) -> Iterator[str]:
     """`items` are the usable ones, and `stored` names the models that are read from files."""
     if common is None:
@@ -130,7 +130,7 @@ def about_signals(
         )
 
 
-def about_sampling(subsets: Sequence[BalancedSubset], config: EmbeddingsConfig) -> Iterator[str]:
+def about_sampling(subsets: Sequence[Subset], config: EmbeddingsConfig) -> Iterator[str]:
     """`subsets` are the largest of each dataset and label."""
     compared, mapped = geometry.MOST_COMPARED, maps.MOST_POINTS
     for label in config.labels:

@@ -5,14 +5,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from ecgeval.benchmarks.embeddings import (
-    geometry,
-    linear_probes,
-    multilabel,
-    probe_jobs,
-    ptbxl,
-    repeats,
-)
+from ecgeval.benchmarks.embeddings import geometry, linear_probes, multilabel, probe_jobs, ptbxl
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.jobs import ProbeJob
 from ecgeval.benchmarks.embeddings.store import Skip
@@ -39,27 +32,32 @@ class Design:
     ) -> None:
         self._config = config
         self.skipped: list[Skip] = []
-        self.subsets = self._kept(balanced_subsets(usable, datasets, config))
+        self.subsets = self._without_skips(balanced_subsets(usable, datasets, config))
         self.largest = largest(self.subsets)
         for subset in self.largest:
-            self._kept(subgroups(subset.rows.join(usable[["sex", "age"]]), subset.by))
+            self._without_skips(subgroups(subset.rows.join(usable[["sex", "age"]]), subset.by))
         self.halves = {
-            label: geometry.halved(own, config.seed)
+            label: geometry.split_in_halves(own, config.seed)
             for label in config.labels
             if (own := [subset for subset in self.largest if subset.label == label])
         }
-        self._comparisons = {
-            label: self._kept(geometry.comparisons(rows, label), "separability")
+        self._contrasts = {
+            label: self._without_skips(geometry.contrasts(rows, label), "separability")
             for label, rows in self.halves.items()
         }
         self._transfers = [
-            (source, self._kept(probe_jobs.transfer_targets(source, self.largest), "transfer"))
+            (
+                source,
+                self._without_skips(probe_jobs.transfer_targets(source, self.largest), "transfer"),
+            )
             for source in self.largest
         ]
-        self._linear_probes = self._kept(linear_probes.targets(usable, config), "readouts")
-        self._multilabel = self._kept(multilabel.tasks(usable, datasets, config), "readouts")
+        self._linear_probes = self._without_skips(linear_probes.targets(usable, config), "readouts")
+        self._multilabel = self._without_skips(
+            multilabel.tasks(usable, datasets, config), "readouts"
+        )
         self._ptbxl = {
-            name: self._kept(ptbxl.tasks(name, dataset, usable, records), "ptbxl")
+            name: self._without_skips(ptbxl.tasks(name, dataset, usable, records), "ptbxl")
             for name, dataset in datasets.items()
         }
 
@@ -71,11 +69,11 @@ class Design:
         for task in self._multilabel:
             yield multilabel.multilabel_job(embeddings, config.seed, *task)
         yield from probe_jobs.cross_validation_jobs(embeddings, self.subsets, config)
-        yield from repeats.repeat_jobs(embeddings, self.largest, config)
+        yield from probe_jobs.repeat_jobs(embeddings, self.largest, config)
         for label, rows in self.halves.items():
-            if self._comparisons[label] or config.map != "none":
+            if self._contrasts[label] or config.map != "none":
                 yield geometry.separability_job(
-                    embeddings, label, rows, self._comparisons[label], config
+                    embeddings, label, rows, self._contrasts[label], config
                 )
         for source, targets in self._transfers:
             yield from probe_jobs.transfer_jobs(embeddings, source, targets, config)
@@ -94,7 +92,7 @@ class Design:
                 cure="Give more records, another --label or a smaller --size.",
             )
 
-    def _kept(self, outcomes: Iterable[T | Skip], part: str = "probes") -> list[T]:
+    def _without_skips(self, outcomes: Iterable[T | Skip], part: str = "probes") -> list[T]:
         kept = []
         for outcome in outcomes if self._config.wants(part) else ():
             if isinstance(outcome, Skip):

@@ -2,7 +2,7 @@
 
 from ecgeval.benchmarks.embeddings import paired, shifted
 from ecgeval.benchmarks.embeddings.overlap import shap_overlaps
-from ecgeval.benchmarks.embeddings.scoring import StoredCells, measures, repeat_scores
+from ecgeval.benchmarks.embeddings.scoring import StoredTables, measures, repeat_scores
 from ecgeval.benchmarks.embeddings.store import BENCHMARK, Store
 from ecgeval.parallel import Workers, parallel_map
 from ecgeval.results.measures import Measure
@@ -19,7 +19,7 @@ def finish(store: Store, workers: Workers) -> Scores:
     scores = list(track(scored, "Scoring", len(found)))
     compared = parallel_map(paired.difference, pairs, workers)
     differences = list(filter(None, track(compared, "Comparing", len(pairs))))
-    notes, cells = list(outline.notes), StoredCells(store)
+    notes, stored = list(outline.notes), StoredTables(store)
     if any(
         m.metric.endswith("_centroid") and s is None for m, s in zip(found, scores, strict=True)
     ):
@@ -33,10 +33,10 @@ def finish(store: Store, workers: Workers) -> Scores:
         },
         scores=[
             *filter(None, scores),
-            *repeat_scores(cells),
-            *shap_overlaps(cells),
+            *repeat_scores(stored),
+            *shap_overlaps(stored),
             *differences,
-            *shifted.scores(cells),
+            *shifted.scores(stored),
         ],
         notes=notes,
         failures=outline.failures,

@@ -14,12 +14,11 @@ import pandas as pd
 
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Tables, VectorFile
-from ecgeval.benchmarks.embeddings.probe_jobs import ranked, trained
-from ecgeval.benchmarks.embeddings.separability import describe
+from ecgeval.benchmarks.embeddings.probe_jobs import fit_logistic, ranked
+from ecgeval.benchmarks.embeddings.separability import point_terms
 from ecgeval.benchmarks.embeddings.store import AND, Skip
-from ecgeval.benchmarks.embeddings.subsets import BalancedSubset, balanced, rarer_count
+from ecgeval.benchmarks.embeddings.subsets import Subset, balanced, rarer_count
 from ecgeval.probes.folds import assign_folds
-from ecgeval.probes.grids import QUICK
 from ecgeval.probes.protocol import Ints
 
 MOST_COMPARED = 2000
@@ -41,14 +40,14 @@ class Contrast:
     parts: dict[int, pd.DataFrame]
 
 
-def halved(subsets: Sequence[BalancedSubset], seed: int) -> pd.DataFrame:
+def split_in_halves(subsets: Sequence[Subset], seed: int) -> pd.DataFrame:
     """One label's subsets together, with the columns dataset and half."""
     rows = pd.concat(subset.rows.assign(dataset=subset.dataset) for subset in subsets)
     strata = rows.groupby(["dataset", "truth"]).ngroup()
     return rows.assign(half=assign_folds(rows["group"], len(HALVES), seed, strata))
 
 
-def comparisons(rows: pd.DataFrame, label: str) -> Iterator[Contrast | Skip]:
+def contrasts(rows: pd.DataFrame, label: str) -> Iterator[Contrast | Skip]:
     """At label level for each dataset, and at dataset level for each pair."""
     names = list(rows["dataset"].unique())
     for chosen in [*itertools.combinations(names, 1), *itertools.combinations(names, 2)]:
@@ -71,13 +70,13 @@ def separability_job(
     embeddings: VectorFile,
     label: str,
     rows: pd.DataFrame,
-    compared: list[Contrast],
+    contrasts: list[Contrast],
     config: EmbeddingsConfig,
 ) -> ProbeJob:
     return ProbeJob(
-        ("selection", "separability") if compared else ("selection",),
+        ("selection", "separability") if contrasts else ("selection",),
         {"model": embeddings.model, "label": label},
-        partial(_separability, embeddings, rows, compared, config),
+        partial(_separability_tables, embeddings, rows, contrasts, config),
     )
 
 
@@ -88,22 +87,24 @@ def _sides(rows: pd.DataFrame, datasets: tuple[str, ...]) -> pd.DataFrame:
     return equal.assign(side=equal["truth"] if len(each) == 1 else equal["dataset"] == datasets[1])
 
 
-def _separability(
-    embeddings: VectorFile, rows: pd.DataFrame, compared: list[Contrast], config: EmbeddingsConfig
+def _separability_tables(
+    embeddings: VectorFile, rows: pd.DataFrame, contrasts: list[Contrast], config: EmbeddingsConfig
 ) -> Tables:
-    selected = {half: _leading(embeddings, rows[rows["half"] != half], config) for half in HALVES}
+    selected = {
+        half: _top_dimensions(embeddings, rows[rows["half"] != half], config) for half in HALVES
+    }
     selection = [pd.DataFrame({"half": half, "dimension": selected[half]}) for half in HALVES]
     tables = {"selection": pd.concat(selection)}
     keeps_all = embeddings.width <= config.top
     described = []
-    for comparison in compared:
-        for half, part in comparison.parts.items():
+    for contrast in contrasts:
+        for half, part in contrast.parts.items():
             if keeps_all and half != WHOLE:
                 continue
             vectors = embeddings.of(part)[:, selected.get(half, slice(None))]
-            points = describe(vectors, part["side"].to_numpy(bool), config.seed).assign(
-                level=comparison.level,
-                dataset=comparison.dataset,
+            points = point_terms(vectors, part["side"].to_numpy(bool), config.seed).assign(
+                level=contrast.level,
+                dataset=contrast.dataset,
                 half=half,
                 item=list(part["item"]),
             )
@@ -112,12 +113,12 @@ def _separability(
     return tables | {"separability": pd.concat(described)} if described else tables
 
 
-def _leading(embeddings: VectorFile, rows: pd.DataFrame, config: EmbeddingsConfig) -> Ints:
+def _top_dimensions(embeddings: VectorFile, rows: pd.DataFrame, config: EmbeddingsConfig) -> Ints:
     """One list for all datasets, weighted equally, by the SHAP values of logistic probes."""
     importance, varies = np.zeros(embeddings.width), np.zeros(embeddings.width, dtype=bool)
     for _, own in rows.groupby("dataset"):
         if rarer_count(own):
-            probe = trained(embeddings, own, "logistic", QUICK["logistic"], config.seed)
+            probe = fit_logistic(embeddings, own, config.seed)
             values = probe.importance(embeddings.of(own))
             importance += values / (values.sum() or 1)
             varies |= probe.scaler.varies

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ecgeval.analysis.analyze import analyser_version
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
-from ecgeval.benchmarks.embeddings.items import Sample
-from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.items import DrawnRecords
+from ecgeval.benchmarks.embeddings.signals import CommonFormat
 from ecgeval.benchmarks.embeddings.store import Store
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.models.encoders.protocol import EncoderBackend
@@ -28,13 +28,13 @@ def has_work(run: RunFolder) -> bool:
 def settings(
     encoders: Mapping[str, EncoderBackend],
     datasets: Mapping[str, Dataset],
-    sampled: Sample,
+    drawn: DrawnRecords,
     config: EmbeddingsConfig,
 ) -> dict[str, Any]:
     data = {}
     for name, dataset in datasets.items():
-        own = sampled.items[sampled.items["dataset"] == name]
-        facts = [own.to_csv(index=False), [sampled.records[row].codes for row in own.index]]
+        own = drawn.items[drawn.items["dataset"] == name]
+        facts = [own.to_csv(index=False), [drawn.records[row].codes for row in own.index]]
         data[name] = {"kind": dataset.kind, "records": len(dataset), "digest": digest(facts)[:16]}
     unstated = ["repeats", "shifts", *["columns"] * (not config.columns)]
     return {
@@ -49,7 +49,7 @@ def settings(
     }
 
 
-def store_items(store: Store, items: pd.DataFrame, common: Format | None) -> None:
+def store_items(store: Store, items: pd.DataFrame, common: CommonFormat | None) -> None:
     """Store the surveyed items. The signals that the folder has embedded must be unchanged."""
     described = None if common is None else asdict(common)
     if has_work(store.run) and store.has_items():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ecgeval.benchmarks.embeddings import ptbxl
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
-from ecgeval.benchmarks.embeddings.signals import SignalFormat, survey
+from ecgeval.benchmarks.embeddings.signals import SignalSummary, survey
 from ecgeval.datasets.catalogue import NUMBERED
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
@@ -28,7 +28,7 @@ IS_EXTRA = "is_extra"
 
 
 @dataclass(frozen=True)
-class Sample:
+class DrawnRecords:
     """`items` has a row for each of `records`; each dataset's rows are in a seeded random order."""
 
     items: pd.DataFrame
@@ -69,7 +69,7 @@ def with_numeric_columns(
     return replace(config, labels=labels, columns=columns)
 
 
-def sample_items(datasets: Mapping[str, Dataset], config: EmbeddingsConfig) -> Sample:
+def sample_items(datasets: Mapping[str, Dataset], config: EmbeddingsConfig) -> DrawnRecords:
     """The records that the subsets, the linear probes and the PTB-XL table need."""
     tables, records = [], []
     for name, dataset in datasets.items():
@@ -95,16 +95,16 @@ def sample_items(datasets: Mapping[str, Dataset], config: EmbeddingsConfig) -> S
         records += [by_id[id] for id in table["id"]]
         tables.append(table.assign(dataset=name, item=[f"{name}/{id}" for id in table["id"]]))
     items = pd.concat(tables, ignore_index=True)
-    return Sample(items.assign(patient=[record.patient for record in records]), records)
+    return DrawnRecords(items.assign(patient=[record.patient for record in records]), records)
 
 
-def surveyed(sampled: Sample, workers: Workers) -> tuple[Sample, list[Failure]]:
-    """With the columns of `SignalFormat` (empty for an unreadable record) and `group`."""
-    readings = try_map(survey, sampled.records, workers, chunk_size=128)
-    outcomes = list(track(readings, "Reading", len(sampled.records)))
+def surveyed(drawn: DrawnRecords, workers: Workers) -> tuple[DrawnRecords, list[Failure]]:
+    """With the columns of `SignalSummary` (empty for an unreadable record) and `group`."""
+    readings = try_map(survey, drawn.records, workers, chunk_size=128)
+    outcomes = list(track(readings, "Reading", len(drawn.records)))
     failures = [
         Failure(item, outcome.cause)
-        for item, outcome in zip(sampled.items["item"], outcomes, strict=True)
+        for item, outcome in zip(drawn.items["item"], outcomes, strict=True)
         if isinstance(outcome, Failure)
     ]
     if len(failures) == len(outcomes):
@@ -115,15 +115,15 @@ def surveyed(sampled: Sample, workers: Workers) -> tuple[Sample, list[Failure]]:
     found = {
         row: outcome for row, outcome in enumerate(outcomes) if not isinstance(outcome, Failure)
     }
-    items = sampled.items.join(
-        pd.DataFrame(found.values(), list(found), list(SignalFormat._fields))
-    )
+    items = drawn.items.join(pd.DataFrame(found.values(), list(found), list(SignalSummary._fields)))
     patients = [
         (record.source if record.source in NUMBERED else (dataset,), record.patient)
-        for dataset, record in zip(items["dataset"], sampled.records, strict=True)
+        for dataset, record in zip(items["dataset"], drawn.records, strict=True)
     ]
     signals = [found[row].signal if row in found else row for row in range(len(items))]
-    return Sample(items.assign(group=linked_groups(patients, signals)), sampled.records), failures
+    return DrawnRecords(
+        items.assign(group=linked_groups(patients, signals)), drawn.records
+    ), failures
 
 
 def _label(dataset: Dataset, label: str, datasets: Mapping[str, Dataset]) -> "pd.Series[bool]":

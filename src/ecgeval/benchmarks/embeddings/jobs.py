@@ -12,7 +12,7 @@ import pandas as pd
 
 from ecgeval.benchmarks.embeddings.store import TABLES, Store
 from ecgeval.parallel import Workers, parallel_map
-from ecgeval.probes.protocol import Examples, Vectors
+from ecgeval.probes.protocol import Examples, Floats, Vectors
 from ecgeval.results.matrix import open_matrix
 from ecgeval.results.resumable import ResultStore, resumable_stream
 from ecgeval.support.files import digest
@@ -50,8 +50,8 @@ class ProbeJob:
 
 
 @dataclass(frozen=True)
-class Runner(ResultStore[ProbeJob, Tables | None]):
-    """`basis` is a digest of the jobs' inputs. Tables that were made from others are removed."""
+class JobRunner(ResultStore[ProbeJob, Tables | None]):
+    """`basis` is a digest of the jobs' inputs. Tables from other inputs are removed."""
 
     store: Store
     basis: str
@@ -75,6 +75,15 @@ class Runner(ResultStore[ProbeJob, Tables | None]):
 
     def _file(self, job: ProbeJob, table: str) -> Path:
         return self.store.path / table / f"{self.basis}-{digest([job.tables, job.by])[:16]}.parquet"
+
+
+def long_table(rows: pd.DataFrame, truth: pd.DataFrame, log_odds: Floats) -> pd.DataFrame:
+    """A row for each record and label, from matrices of records × labels."""
+    return rows.loc[rows.index.repeat(truth.shape[1])].assign(
+        label=np.tile(truth.columns, len(rows)),
+        truth=truth.to_numpy().ravel(),
+        log_odds=log_odds.ravel(),
+    )
 
 
 def _work(job: ProbeJob) -> Tables:

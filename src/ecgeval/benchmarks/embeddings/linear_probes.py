@@ -13,14 +13,13 @@ from ecgeval.analysis.analyze import analyser_version, analyze
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.items import number_column
 from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Tables, VectorFile
-from ecgeval.benchmarks.embeddings.probe_jobs import trained
+from ecgeval.benchmarks.embeddings.probe_jobs import fit_logistic
 from ecgeval.benchmarks.embeddings.signals import unpadded
-from ecgeval.benchmarks.embeddings.store import READ_OUTS, Skip
-from ecgeval.benchmarks.embeddings.subsets import BalancedSubset, can_be_folded
+from ecgeval.benchmarks.embeddings.store import LINEAR_PROBE_TARGETS, Skip
+from ecgeval.benchmarks.embeddings.subsets import Subset, can_be_folded
 from ecgeval.datasets.record import Record
 from ecgeval.parallel import Workers
 from ecgeval.probes.folds import assign_folds
-from ecgeval.probes.grids import QUICK
 from ecgeval.probes.ridge import fit_linear_probe
 from ecgeval.results.resumable import JournalStore, resumable_map
 from ecgeval.results.run_folder import RunFolder
@@ -29,7 +28,7 @@ from ecgeval.support.files import digest
 
 log = logging.getLogger(__name__)
 
-MEASURED = tuple(name for name in READ_OUTS if name not in ("age", "sex"))
+MEASURED = tuple(name for name in LINEAR_PROBE_TARGETS if name not in ("age", "sex"))
 _FEWEST_PATIENTS = 40
 # An axis is an angle. It is cut here, where the fewest hearts point, to lie on a line.
 _AXIS_CUT_DEG = -135
@@ -61,12 +60,15 @@ def with_measurements(
     return items.join(table.astype(float))
 
 
-def targets(items: pd.DataFrame, config: EmbeddingsConfig) -> Iterator[BalancedSubset | Skip]:
+def targets(items: pd.DataFrame, config: EmbeddingsConfig) -> Iterator[Subset | Skip]:
     """For each dataset and quantity, the rows where it is known, with it as their `truth`."""
     # A user's column may have the name of one of the analyser's measurements.
-    asked = {f"{n} (column)" if n in READ_OUTS else n: number_column(n) for n in config.columns}
+    asked = {
+        f"{n} (column)" if n in LINEAR_PROBE_TARGETS else n: number_column(n)
+        for n in config.columns
+    }
     asked.pop("age (column)", None)
-    columns = {name: name for name in READ_OUTS} | asked
+    columns = {name: name for name in LINEAR_PROBE_TARGETS} | asked
     items = items[items["for_readouts"]]
     items = items.reindex(columns=["item", "dataset", "group", *columns.values()])
     items["sex"] = items["sex"].map({"female": 1.0, "male": 0.0})
@@ -75,13 +77,11 @@ def targets(items: pd.DataFrame, config: EmbeddingsConfig) -> Iterator[BalancedS
         for name, column in columns.items():
             rows = own[["item", "group"]].assign(truth=own[column].astype(float)).dropna()
             part = "regression" if name in asked or name in config.columns else "readouts"
-            yield _folded(BalancedSubset(str(dataset), name, rows), config, part)
+            yield _with_folds(Subset(str(dataset), name, rows), config, part)
 
 
-def linear_probe_job(
-    embeddings: VectorFile, subset: BalancedSubset, config: EmbeddingsConfig
-) -> ProbeJob:
-    work = partial(_read, embeddings, subset, config.seed)
+def linear_probe_job(embeddings: VectorFile, subset: Subset, config: EmbeddingsConfig) -> ProbeJob:
+    work = partial(_prediction_table, embeddings, subset, config.seed)
     return ProbeJob(("readouts",), {"model": embeddings.model, **subset.by}, work)
 
 
@@ -91,7 +91,7 @@ def _measure(work: tuple[str, Record]) -> dict[str, Any]:
     return {"key": key} | {name: values[name] for name in MEASURED}
 
 
-def _folded(subset: BalancedSubset, config: EmbeddingsConfig, part: str) -> BalancedSubset | Skip:
+def _with_folds(subset: Subset, config: EmbeddingsConfig, part: str) -> Subset | Skip:
     rows, is_sex = subset.rows, subset.label == "sex"
     patients, fewest = rows["group"].nunique(), max(_FEWEST_PATIENTS, config.splits)
     if patients < fewest:
@@ -107,13 +107,12 @@ def _folded(subset: BalancedSubset, config: EmbeddingsConfig, part: str) -> Bala
     return Skip(part=part, by=subset.by, reason=reason)
 
 
-def _read(embeddings: VectorFile, subset: BalancedSubset, seed: int) -> Tables:
+def _prediction_table(embeddings: VectorFile, subset: Subset, seed: int) -> Tables:
     rows, predictions = subset.rows, pd.Series(np.nan, subset.rows.index)
     for fold, test in rows.groupby("fold"):
         train, vectors = rows[rows["fold"] != fold], embeddings.of(test)
         if subset.label == "sex":
-            probe = trained(embeddings, train, "logistic", QUICK["logistic"], seed)
-            predictions.loc[test.index] = probe.probability(vectors)
+            predictions.loc[test.index] = fit_logistic(embeddings, train, seed).probability(vectors)
         else:
             line = fit_linear_probe(embeddings.of(train), train["truth"], train["group"], seed=seed)
             predictions.loc[test.index] = line.predict(vectors)

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
-from ecgeval.benchmarks.embeddings.items import Sample
-from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Runner, Tables, VectorFile
+from ecgeval.benchmarks.embeddings.items import DrawnRecords
+from ecgeval.benchmarks.embeddings.jobs import JobRunner, ProbeJob, Tables, VectorFile
 from ecgeval.benchmarks.embeddings.separability import principal_components
-from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.signals import CommonFormat
 from ecgeval.benchmarks.embeddings.subsets import balanced
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
@@ -26,7 +26,7 @@ MOST_POINTS = 2000
 MOST_ECGS = 500
 _FEWEST_POINTS = 8
 _SHOWN_LEADS = ("I", "II", "V1", "V6")
-_SHOWN_FORMAT = Format(rate=100, duration_s=10)
+_SHOWN_FORMAT = CommonFormat(rate=100, duration_s=10)
 # Neighbours and least distance.
 _UMAP_DEFAULT = (15, 0.1)
 _UMAP_GRID = tuple(itertools.product((15, 30, 50, 80, 100), (0.0, 0.1, 0.3, 0.5)))
@@ -35,9 +35,9 @@ _UMAP_GRID = tuple(itertools.product((15, 30, 50, 80, 100), (0.0, 0.1, 0.3, 0.5)
 def draw_maps(
     models: Sequence[VectorFile],
     halves: Mapping[str, pd.DataFrame],
-    sampled: Sample,
+    drawn: DrawnRecords,
     config: EmbeddingsConfig,
-    runner: Runner,
+    runner: JobRunner,
 ) -> None:
     """Map each model and label. `halves` holds the rows of each label."""
     selection = runner.store.table("selection")
@@ -53,7 +53,7 @@ def draw_maps(
         jobs, "Mapping"
     )
     rows = _shown(pd.concat(points.values()))
-    shown = [(sampled.items["item"][row], sampled.records[row]) for row in rows]
+    shown = [(drawn.items["item"][row], drawn.records[row]) for row in rows]
     copies = try_map(_small_copy, shown, runner.workers, id_of=itemgetter(0), chunk_size=64)
     if ecgs := [copy for copy in copies if isinstance(copy, Ecg)]:
         runner.store.write_ecgs(ecgs)

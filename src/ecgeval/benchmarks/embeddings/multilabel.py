@@ -12,10 +12,11 @@ import pandas as pd
 
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.items import IS_EXTRA
-from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Tables, VectorFile
+from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Tables, VectorFile, long_table
 from ecgeval.benchmarks.embeddings.store import Skip
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.probes.folds import assign_folds
+from ecgeval.probes.multilabel import fit_multilabel
 from ecgeval.probes.protocol import Flags
 from ecgeval.results.measures import FEWEST_FOR_A_LABEL
 
@@ -50,7 +51,9 @@ def multilabel_job(
     embeddings: VectorFile, seed: int, name: str, rows: pd.DataFrame, truth: pd.DataFrame
 ) -> ProbeJob:
     by = {"model": embeddings.model, "dataset": name}
-    return ProbeJob(("multilabel",), by, partial(_cross_validated, embeddings, rows, truth, seed))
+    return ProbeJob(
+        ("multilabel",), by, partial(_cross_validation_table, embeddings, rows, truth, seed)
+    )
 
 
 def _splits(rows: pd.DataFrame, seed: int) -> Iterator[tuple[Flags, Flags, Flags]]:
@@ -62,16 +65,12 @@ def _splits(rows: pd.DataFrame, seed: int) -> Iterator[tuple[Flags, Flags, Flags
         yield test, ~test & ~validation, validation
 
 
-def _cross_validated(
+def _cross_validation_table(
     embeddings: VectorFile, rows: pd.DataFrame, truth: pd.DataFrame, seed: int
 ) -> Tables:
-    from ecgeval.probes.multilabel import fit_multilabel
-
     vectors, values = embeddings.of(rows), truth.to_numpy(np.float64)
     log_odds = np.zeros(values.shape)
     for test, train, validation in _splits(rows, seed):
         parts = vectors[train], values[train], vectors[validation], values[validation]
         log_odds[test] = fit_multilabel(*parts).predict(vectors[test])
-    outputs = {key: rows[key].to_numpy().repeat(truth.shape[1]) for key in ("item", "fold")}
-    outputs |= {"label": np.tile(truth.columns, len(rows)), "truth": values.ravel()}
-    return {"multilabel": pd.DataFrame(outputs | {"log_odds": log_odds.ravel()})}
+    return {"multilabel": long_table(rows, truth.astype(np.float64), log_odds)}

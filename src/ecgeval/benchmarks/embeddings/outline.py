@@ -7,7 +7,7 @@ import pandas as pd
 from ecgeval.benchmarks.embeddings import caveats
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.design import Design
-from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.signals import CommonFormat
 from ecgeval.benchmarks.embeddings.store import DatasetOutline, ModelOutline, Outline
 from ecgeval.benchmarks.embeddings.vectors import Embedded
 from ecgeval.datasets.dataset import Dataset
@@ -20,14 +20,16 @@ def outline(
     datasets: Mapping[str, Dataset],
     usable: pd.DataFrame,
     design: Design,
-    common: Format | None,
+    common: CommonFormat | None,
     config: EmbeddingsConfig,
     failures: Sequence[Failure],
 ) -> Outline:
     described = [_described(model, datasets) for model in models]
     specs = [model.encoder.spec for model in models]
     meanings = {
-        label: caveats.meanings(label, {name: datasets[name] for name in rows["dataset"].unique()})
+        label: caveats.label_differences(
+            label, {name: datasets[name] for name in rows["dataset"].unique()}
+        )
         for label, rows in design.halves.items()
     }
     absent = [

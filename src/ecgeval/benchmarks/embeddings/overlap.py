@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ecgeval.benchmarks.embeddings.scoring import StoredCells
+from ecgeval.benchmarks.embeddings.scoring import StoredTables
 from ecgeval.benchmarks.embeddings.store import AND
 from ecgeval.results.measures import wilson
 from ecgeval.results.scores import Score
 
 
-def shap_overlaps(stored: StoredCells) -> Iterator[Score]:
+def shap_overlaps(stored: StoredTables) -> Iterator[Score]:
     """The mean over pairs of datasets, each pair, and all datasets at once."""
     outline = stored.store.outline
-    for by, rows in stored.cells("importance", "model label probe"):
+    for by, rows in stored.groups("importance", "model label probe"):
         found = dict(list(rows.sort_values("dimension").groupby("dataset")))
         names = tuple(dataset.name for dataset in outline.datasets if dataset.name in found)
         top = min(outline.top, rows["dimension"].nunique())

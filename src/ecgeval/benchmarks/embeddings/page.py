@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from ecgeval.benchmarks.embeddings import page_charts as drawn
-from ecgeval.benchmarks.embeddings.page_leaderboard import exams, rankings, separability
+from ecgeval.benchmarks.embeddings.page_leaderboard import comparable_models, rankings, separability
 from ecgeval.benchmarks.embeddings.page_maps import maps
 from ecgeval.benchmarks.embeddings.page_shifts import under_shift
-from ecgeval.benchmarks.embeddings.store import READ_OUTS, Outline, Store
+from ecgeval.benchmarks.embeddings.store import LINEAR_PROBE_TARGETS, Outline, Store
 from ecgeval.datasets.vocabulary import full_name
 from ecgeval.report.blocks import (
     Block,
@@ -29,19 +29,12 @@ _SEPARABILITY = "label_knn label_centroid label_ari dataset_knn dataset_centroid
 
 
 def page(runs: Sequence[Run]) -> Iterator[Block]:
-    yield from leaderboard(runs)
-    yield from details(runs)
-
-
-def leaderboard(runs: Sequence[Run]) -> Iterator[Block]:
-    for exam, entrants in exams(runs).items():
-        yield from rankings(exam, entrants)
-
-
-def details(runs: Sequence[Run]) -> Iterator[Block]:
+    comparable = comparable_models(runs)
+    for data_name, models in comparable.items():
+        yield from rankings(data_name, models)
     scatters = {
-        exam: [separability(own, label) for label in Store(own[0].run.folder).outline.labels]
-        for exam, own in exams(runs).items()
+        data_name: [separability(own, label) for label in Store(own[0].run.folder).outline.labels]
+        for data_name, own in comparable.items()
     }
     if any(block.charts for own in scatters.values() for block in own):
         yield Heading("Disease against hospital")
@@ -56,12 +49,14 @@ def _one_run(run: Run) -> Iterator[Block]:
     yield Picker(
         "Label", {full_name(it): list(_one_label(run, store, it)) for it in outline.labels}
     )
-    yield from _read_outs(run, outline)
-    yield _by(run, "All labels at natural prevalence", "multilabel_macro_auroc", "model", "dataset")
-    each = _by(run, "Each label", "multilabel_auroc", "dataset label", "model")
+    yield from _linear_probes(run, outline)
+    yield _score_table(
+        run, "All labels at natural prevalence", "multilabel_macro_auroc", "model", "dataset"
+    )
+    each = _score_table(run, "Each label", "multilabel_auroc", "dataset label", "model")
     yield Folded("Each label at natural prevalence", [each])
     paired = "f1_difference auroc_difference"
-    yield _by(run, "Paired differences between the models", paired, "model versus label")
+    yield _score_table(run, "Paired differences between the models", paired, "model versus label")
     yield Folded("Every paired test", [_paired_tests(run, store)])
     if outline.skipped:
         yield Folded(
@@ -71,20 +66,20 @@ def _one_run(run: Run) -> Iterator[Block]:
 
 def _one_label(run: Run, store: Store, label: str) -> Iterator[Block]:
     outline = store.outline
-    yield _by(run, "Separability", _SEPARABILITY, "model space", label=label)
+    yield _score_table(run, "Separability", _SEPARABILITY, "model space", label=label)
     yield Heading(f"Probes: {full_name(label)}")
     yield drawn.curves(
         run, outline, label, "f1", "records in the balanced subset", probe=outline.probes[0]
     )
     yield drawn.curves(run, outline, label, "efficiency_auroc", "labelled training records")
-    probes = _by(run, "Probes", "f1 auroc auprc", "model dataset size probe", label=label)
+    probes = _score_table(run, "Probes", "f1 auroc auprc", "model dataset size probe", label=label)
     yield Folded("Every probe at every size", [probes])
     if outline.repeats > 1:
         title = f"Over {outline.repeats} repeats of the fitting"
-        yield _by(run, title, "f1 auroc", "model dataset size probe repeat", label=label)
+        yield _score_table(run, title, "f1 auroc", "model dataset size probe repeat", label=label)
     yield from under_shift(run, outline, label)
     groups = [
-        _by(
+        _score_table(
             run,
             f"By {key}",
             "subgroup_f1 subgroup_auroc",
@@ -98,7 +93,7 @@ def _one_label(run: Run, store: Store, label: str) -> Iterator[Block]:
         yield Heading(f"Transfer between hospitals: {full_name(label)}")
         yield Warnings(outline.meanings.get(label, []))
         yield transfer
-        moved = _by(
+        moved = _score_table(
             run, "Transfer", "transfer_f1 transfer_auroc", "model source dataset probe", label=label
         )
         yield Folded("Transfer, with intervals", [moved])
@@ -107,7 +102,9 @@ def _one_label(run: Run, store: Store, label: str) -> Iterator[Block]:
         yield _notes_on(run, "SHAP overlap")
         yield drawn.shap_overlap(run, label)
         yield leading
-        overlap = _by(run, "SHAP overlap", "shap_overlap", "model probe dataset", label=label)
+        overlap = _score_table(
+            run, "SHAP overlap", "shap_overlap", "model probe dataset", label=label
+        )
         yield Folded("SHAP overlap of each pair of datasets", [overlap])
 
 
@@ -116,7 +113,9 @@ def _notes_on(run: Run, words: str) -> Warnings:
     return Warnings([note for note in run.scores.notes if words in note])
 
 
-def _by(run: Run, title: str, metrics: str, rows: str, columns: str = "", **by: str) -> Table:
+def _score_table(
+    run: Run, title: str, metrics: str, rows: str, columns: str = "", **by: str
+) -> Table:
     """A row for each value of the keys in `rows`; a column for each metric, or for `columns`."""
     keys = rows.split()
     table = pivot(
@@ -152,18 +151,18 @@ def _paired_tests(run: Run, store: Store) -> Table:
     return Table("Paired tests", headings, rows, "Holm's correction is over the pairs of models.")
 
 
-def _read_outs(run: Run, outline: Outline) -> Iterator[Block]:
+def _linear_probes(run: Run, outline: Outline) -> Iterator[Block]:
     scores = run.select("readout_r2 readout_auroc readout_mae", "model dataset label")
     if not scores:
         return
-    places = {name: at for at, name in enumerate(READ_OUTS)}
+    places = {name: at for at, name in enumerate(LINEAR_PROBE_TARGETS)}
     scores.sort(key=lambda score: places.get(str(score.by["label"]), -1))
     yield Heading("What does it know? Quantities read linearly from the embedding")
     yield _notes_on(run, "optimistic")
-    yield drawn.read_outs(outline, [score for score in scores if score.metric != "readout_mae"])
+    yield drawn.linear_probes(outline, [score for score in scores if score.metric != "readout_mae"])
     entries = []
     for score in scores:
-        name, unit = READ_OUTS.get(label := str(score.by["label"]), (label, ""))
+        name, unit = LINEAR_PROBE_TARGETS.get(label := str(score.by["label"]), (label, ""))
         row = [score.by["model"], score.by["dataset"], f"{name}, {unit}" if unit else name]
         entries.append((row, score.info.heading, score))
     yield Folded(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ecgeval.benchmarks.embeddings.store import READ_OUTS, Outline, Store
+from ecgeval.benchmarks.embeddings.store import LINEAR_PROBE_TARGETS, Outline, Store
 from ecgeval.report import charts
 from ecgeval.report.blocks import Chart, Charts, ScoreCell
 from ecgeval.report.runs import Run
@@ -88,12 +88,12 @@ def shap_rankings(store: Store, label: str) -> Charts:
     return Charts(drawn)
 
 
-def read_outs(outline: Outline, scores: Sequence[ScoreCell]) -> Charts:
+def linear_probes(outline: Outline, scores: Sequence[ScoreCell]) -> Charts:
     drawn = []
     for dataset in outline.datasets:
         groups = {
             model.name: {
-                READ_OUTS.get(str(score.by["label"]), [str(score.by["label"])])[0]: score
+                LINEAR_PROBE_TARGETS.get(str(score.by["label"]), [str(score.by["label"])])[0]: score
                 for score in scores
                 if (score.by["model"], score.by["dataset"]) == (model.name, dataset.name)
             }

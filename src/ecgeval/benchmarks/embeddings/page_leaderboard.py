@@ -18,9 +18,7 @@ _DESIGN = ("data", "labels", "sizes", "preset", "splits", "equalise", "seed")
 
 
 @dataclass(frozen=True)
-class Entrant:
-    """One model of one run."""
-
+class ModelInRun:
     name: str
     run: Run
     model: ModelOutline
@@ -34,7 +32,8 @@ class Entrant:
         return [*[f"trained on {', '.join(seen)}"] * bool(seen), *self.run.flags()]
 
 
-def exams(runs: Sequence[Run]) -> dict[str, list[Entrant]]:
+def comparable_models(runs: Sequence[Run]) -> dict[str, list[ModelInRun]]:
+    """The models that were scored on the same records and folds, by the name of their data."""
     has_seeds = len({run.folder.record.settings["seed"] for run in runs}) > 1
 
     def name(run: Run) -> str:
@@ -44,76 +43,74 @@ def exams(runs: Sequence[Run]) -> dict[str, list[Entrant]]:
         settings = run.folder.record.settings
         return digest([*map(settings.get, _DESIGN), settings["probes"][0]])
 
-    return {exam: _entrants(own) for exam, own in by_exam(runs, name, design).items()}
+    return {data_name: _models_of(own) for data_name, own in by_exam(runs, name, design).items()}
 
 
-def _entrants(runs: Sequence[Run]) -> list[Entrant]:
+def _models_of(runs: Sequence[Run]) -> list[ModelInRun]:
     pairs = [(run, model) for run in runs for model in Store(run.folder).outline.models]
     times = Counter(model.name for _, model in pairs)
     return [
-        Entrant(it.name + f" ({run.folder.path.resolve().name})" * (times[it.name] > 1), run, it)
+        ModelInRun(it.name + f" ({run.folder.path.resolve().name})" * (times[it.name] > 1), run, it)
         for run, it in pairs
     ]
 
 
-def rankings(exam: str, entrants: Sequence[Entrant]) -> Iterator[Table]:
+def rankings(data_name: str, models: Sequence[ModelInRun]) -> Iterator[Table]:
     """A table for each label, and one for PTB-XL's own test."""
-    run = entrants[0].run
+    run = models[0].run
     outline, metrics = Store(run.folder).outline, run.benchmark.headlines
     about = (
         f"Means over the datasets. F1 and AUROC are those of the {outline.probes[0]} probe on the "
         "largest balanced subset; the others are on whole vectors."
     )
     for label in outline.labels:
-        rows = _ranked([(each, [each.score(it, label) for it in metrics]) for each in entrants])
+        rows = _ranked([(each, [each.score(it, label) for it in metrics]) for each in models])
         for (model, its_label), (by_label, by_dataset) in quoted.FIGURES.items() if rows else ():
             figures = {"label_ari": by_label, "dataset_ari": by_dataset}
             cells = [bare(run.metric(metric), figures.get(metric)) for metric in metrics]
             rows += [Row([model, *cells], "quoted")] * (its_label == label)
         headings = ["model", *(run.metric(metric).heading for metric in metrics)]
-        title = f"Embeddings on {exam}: {full_name(label)}"
+        title = f"Embeddings on {data_name}: {full_name(label)}"
         yield Table(title, headings, rows, about, quoted.CAVEAT, is_ranked=True)
-    yield _ptbxl(exam, entrants)
+    yield _ptbxl(data_name, models)
 
 
-def _ptbxl(exam: str, entrants: Sequence[Entrant]) -> Table:
+def _ptbxl(data_name: str, models: Sequence[ModelInRun]) -> Table:
     metric = "ptbxl_macro_auroc"
     found = [
         {
             f"{score.by['dataset']} · {score.by['label']} · {score.info.heading}": score
             for score in each.run.select(metric, "dataset label", model=each.model.name)
         }
-        for each in entrants
+        for each in models
     ]
     columns = list(dict.fromkeys(heading for own in found for heading in own))
-    rows = _ranked(
-        [(it, [*map(own.get, columns)]) for it, own in zip(entrants, found, strict=True)]
-    )
-    title = f"PTB-XL's own test, on fold 10 ({exam})"
+    rows = _ranked([(it, [*map(own.get, columns)]) for it, own in zip(models, found, strict=True)])
+    title = f"PTB-XL's own test, on fold 10 ({data_name})"
     return Table(title, ["model", *columns], rows, is_ranked=True)
 
 
-def _ranked(results: Sequence[tuple[Entrant, Sequence[ScoreCell | None]]]) -> list[Row]:
+def _ranked(results: Sequence[tuple[ModelInRun, Sequence[ScoreCell | None]]]) -> list[Row]:
     scored = sorted((pair for pair in results if any(pair[1])), key=lambda pair: merit(pair[1]))
     rows = [Row([each.name, *scores], flags=each.flags()) for each, scores in scored]
     chance = list(map(chance_of, scored[0][1])) if scored else []
     return rows + [Row(["chance", *chance], "reference")] * any(chance)
 
 
-def separability(entrants: Sequence[Entrant], label: str) -> Charts:
+def separability(models: Sequence[ModelInRun], label: str) -> Charts:
     """Each model as a point: how well it parts the classes, against how well the hospitals."""
     drawn = []
     for kind, title, lowest in (("knn", "Neighbours", 0.45), ("ari", "Clusters", 0.0)):
         names, traces = (f"dataset_{kind}", f"label_{kind}"), []
-        for index, entrant in enumerate(entrants):
-            x, y = (entrant.score(name, label) for name in names)
+        for index, model in enumerate(models):
+            x, y = (model.score(name, label) for name in names)
             if x and y:
                 lowest = min(lowest, x.value, y.value)
                 across = charts.series(index, "", {0: x})["error_y"]
-                point = charts.series(index, entrant.name, {round(x.value, 4): y}, "markers")
+                point = charts.series(index, model.name, {round(x.value, 4): y}, "markers")
                 traces.append(point | {"error_x": across, "marker": charts.marker(index, size=12)})
         limits = {"range": [lowest - 0.07, 1.04]}
-        axes = (entrants[0].run.metric(name).heading for name in names)
+        axes = (models[0].run.metric(name).heading for name in names)
         figure = charts.figure(traces, *axes, xaxis=limits, yaxis=limits)
         about = "Top left is good: records lie together by disease and not by hospital."
         drawn += [Chart(f"{title}: {full_name(label)}", figure, about)] * bool(traces)

@@ -21,15 +21,15 @@ def maps(run: Run, store: Store) -> Iterator[Block]:
     points = store.table("maps")
     if points.empty:
         return
-    shelf, drawn = digest(str(store.path))[:6], set()
+    signals_key, drawn = digest(str(store.path))[:6], set()
     for item, ecg in sorted(store.ecgs().items(), key=lambda pair: seed_for(0, pair[0])):
-        if run.media.signal(run.sample, f"{shelf}/{item}", {item: ecg}, ecg.leads):
+        if run.media.signal(run.sample, f"{signals_key}/{item}", {item: ecg}, ecg.leads):
             drawn.add(item)
     points = points.join(store.items()["dataset"], on="item")
     points["has_ecg"] = points["item"].isin(drawn)
     groups = points.groupby(["model", "label", "space"])
-    rivals = run.media.runs[run.benchmark.name]
-    most = max(_POINTS_IN_A_REPORT // rivals // len(groups), _FEWEST_POINTS)
+    runs_in_report = run.media.runs[run.benchmark.name]
+    most = max(_POINTS_IN_A_REPORT // runs_in_report // len(groups), _FEWEST_POINTS)
     outline = store.outline
     yield Heading(f"{_METHODS[outline.map]} maps")
     choices = {}
@@ -38,11 +38,15 @@ def maps(run: Run, store: Store) -> Iterator[Block]:
     ):
         if key in groups.groups:
             title = f"{key[0]} · {full_name(key[1])} · {_SPACES[key[2]]}"
-            choices[title] = _pair(groups.get_group(key), most, store, shelf if drawn else None)
+            choices[title] = _by_label_and_hospital(
+                groups.get_group(key), most, store, signals_key if drawn else None
+            )
     yield Picker("Map", choices)
 
 
-def _pair(points: pd.DataFrame, most: int, store: Store, shelf: str | None) -> list[Block]:
+def _by_label_and_hospital(
+    points: pd.DataFrame, most: int, store: Store, signals_key: str | None
+) -> list[Block]:
     label = full_name(points["label"].iloc[0])
     shown = points.sample(frac=1, random_state=0).nlargest(most, "has_ecg")
     classes = {f"no {label}": ~shown["truth"].astype(bool), label: shown["truth"].astype(bool)}
@@ -50,10 +54,10 @@ def _pair(points: pd.DataFrame, most: int, store: Store, shelf: str | None) -> l
     count = f"{len(shown):,} records" + f" of {len(points):,}" * (len(shown) < len(points))
     choosing = f" Choose one of the {shown['has_ecg'].sum():,} larger points to see its ECG."
     return [
-        Text(f"{count}. A map keeps neighbours, and not distances.{choosing * bool(shelf)}"),
+        Text(f"{count}. A map keeps neighbours, and not distances.{choosing * bool(signals_key)}"),
         Charts(
             [
-                Chart(title, _scatter(shown, groups), signals=shelf)
+                Chart(title, _scatter(shown, groups), signals=signals_key)
                 for title, groups in (("Map by label", classes), ("Map by hospital", hospitals))
             ]
         ),

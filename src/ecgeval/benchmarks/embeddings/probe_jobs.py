@@ -1,7 +1,8 @@
-"""Jobs that train probes: cross-validation with SHAP, transfer, and label efficiency."""
+"""Jobs that train probes: cross-validation with SHAP, repeats, transfer and label efficiency."""
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,14 @@ import pandas as pd
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
 from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Tables, VectorFile
 from ecgeval.benchmarks.embeddings.store import Skip
-from ecgeval.benchmarks.embeddings.subsets import BalancedSubset, balanced, largest, rarer_count
+from ecgeval.benchmarks.embeddings.subsets import (
+    Subset,
+    balanced,
+    can_be_folded,
+    largest,
+    rarer_count,
+)
+from ecgeval.probes.folds import assign_folds
 from ecgeval.probes.grids import QUICK
 from ecgeval.probes.nested import Probe, cross_validate, tune
 from ecgeval.probes.protocol import Flags, Floats, Grid, Ints
@@ -20,10 +28,11 @@ from ecgeval.support.files import seed_for
 _EXPLAINED_OF_EACH_CLASS = 25  # In each fold.
 _LABEL_COUNTS = (10, 20, 50, 100, 200, 500, 1000, 2000)
 _FEWEST_TO_TEST_ON = 10
+_SEEDS = 2**31  # XGBoost takes no larger one.
 
 
 def cross_validation_jobs(
-    embeddings: VectorFile, subsets: list[BalancedSubset], config: EmbeddingsConfig
+    embeddings: VectorFile, subsets: list[Subset], config: EmbeddingsConfig
 ) -> Iterator[ProbeJob]:
     explained = {id(subset) for subset in largest(subsets)} if config.wants("shap") else set()
     for subset in subsets:
@@ -32,19 +41,30 @@ def cross_validation_jobs(
             yield ProbeJob(
                 ("predictions", "importance") if explain else ("predictions",),
                 {"model": embeddings.model, **subset.by, "size": len(subset.rows), "probe": probe},
-                partial(cross_validated, embeddings, subset, probe, config, explain),
+                partial(_cross_validation_tables, embeddings, subset, probe, config, explain),
             )
 
 
-def transfer_targets(
-    source: BalancedSubset, subsets: Sequence[BalancedSubset]
-) -> Iterator[BalancedSubset | Skip]:
+def repeat_jobs(
+    embeddings: VectorFile, subsets: Sequence[Subset], config: EmbeddingsConfig
+) -> Iterator[ProbeJob]:
+    """The same records with other folds and seeds. The run's own cross-validation is repeat 1."""
+    for repeat in range(2, config.repeats + 1):
+        seeded = replace(config, seed=seed_for(config.seed, "repeat", repeat) % _SEEDS)
+        for subset in subsets:
+            by = {"model": embeddings.model, **subset.by, "size": len(subset.rows)}
+            for probe in config.probes:
+                work = partial(_repeat_table, embeddings, subset, probe, seeded)
+                yield ProbeJob(("repeats",), by | {"probe": probe, "repeat": repeat}, work)
+
+
+def transfer_targets(source: Subset, subsets: Sequence[Subset]) -> Iterator[Subset | Skip]:
     """The other datasets' subsets, without any patient or signal that `source` holds."""
     for target in subsets:
         if target.label == source.label and target.dataset != source.dataset:
             unseen = target.rows[~target.rows["group"].isin(source.rows["group"])]
             if rarer_count(unseen) >= min(_FEWEST_TO_TEST_ON, rarer_count(target.rows)):
-                yield BalancedSubset(target.dataset, target.label, balanced(unseen, len(unseen)))
+                yield Subset(target.dataset, target.label, balanced(unseen, len(unseen)))
             else:
                 reason = "the two datasets share nearly all of their patients or signals"
                 yield Skip(
@@ -54,28 +74,48 @@ def transfer_targets(
 
 def transfer_jobs(
     embeddings: VectorFile,
-    source: BalancedSubset,
-    targets: list[BalancedSubset],
+    source: Subset,
+    targets: list[Subset],
     config: EmbeddingsConfig,
 ) -> Iterator[ProbeJob]:
     by = {"model": embeddings.model, "source": source.dataset, "label": source.label}
     for probe in config.probes if targets else ():
-        work = partial(_transferred, embeddings, source, targets, probe, config)
+        work = partial(_transfer_table, embeddings, source, targets, probe, config)
         yield ProbeJob(("transfer",), by | {"probe": probe}, work)
 
 
 def efficiency_jobs(
-    embeddings: VectorFile, subset: BalancedSubset, config: EmbeddingsConfig
+    embeddings: VectorFile, subset: Subset, config: EmbeddingsConfig
 ) -> Iterator[ProbeJob]:
     rows = subset.rows
     available = 2 * min(rarer_count(rows[rows["fold"] != fold]) for fold in range(config.splits))
     if counts := [count for count in _LABEL_COUNTS if count <= available]:
-        work = partial(_with_few_labels, embeddings, rows, counts, config.seed)
+        work = partial(_efficiency_table, embeddings, rows, counts, config.seed)
         yield ProbeJob(("efficiency",), {"model": embeddings.model, **subset.by}, work)
 
 
-def trained(embeddings: VectorFile, rows: pd.DataFrame, probe: str, grid: Grid, seed: int) -> Probe:
+def fit_probe(
+    embeddings: VectorFile, rows: pd.DataFrame, probe: str, grid: Grid, seed: int
+) -> Probe:
     return tune(probe, grid, embeddings.examples(rows), rows["group"].to_numpy(), seed)
+
+
+def fit_logistic(embeddings: VectorFile, rows: pd.DataFrame, seed: int) -> Probe:
+    """The logistic probe on its quick grid, for the parts that take no `--probe`."""
+    return fit_probe(embeddings, rows, "logistic", QUICK["logistic"], seed)
+
+
+def fold_probes(
+    embeddings: VectorFile, rows: pd.DataFrame, probe: str, config: EmbeddingsConfig
+) -> Iterator[tuple[pd.DataFrame, Probe]]:
+    """For each fold, its rows with their `probability`, and the probe that never saw them."""
+    examples = embeddings.examples(rows)
+    groups, folds = rows["group"].to_numpy(), rows["fold"].to_numpy()
+    for held_out, tuned in cross_validate(
+        probe, config.grid(probe), examples, groups, folds, config.seed
+    ):
+        probability = tuned.probability(examples.vectors[held_out])
+        yield rows[held_out].assign(probability=probability), tuned
 
 
 def ranked(importance: Floats, varies: Flags, seed: int) -> Ints:
@@ -88,28 +128,22 @@ def ranked(importance: Floats, varies: Flags, seed: int) -> Ints:
     return np.lexsort((tie_breakers, ~varies, -importance))
 
 
-def cross_validated(
+def _cross_validation_tables(
     embeddings: VectorFile,
-    subset: BalancedSubset,
+    subset: Subset,
     probe: str,
     config: EmbeddingsConfig,
     explain: bool,
 ) -> Tables:
-    rows, examples = subset.rows, embeddings.examples(subset.rows)
-    groups, folds = rows["group"].to_numpy(), rows["fold"].to_numpy()
-    probability, setting = np.empty(len(rows)), np.empty(len(rows), dtype=object)
-    importances = []
-    for held_out, tuned in cross_validate(
-        probe, config.grid(probe), examples, groups, folds, config.seed
-    ):
-        probability[held_out] = tuned.probability(examples.vectors[held_out])
-        setting[held_out] = json.dumps(tuned.setting)
+    rows, parts, importances = subset.rows, [], []
+    for test, tuned in fold_probes(embeddings, rows, probe, config):
+        parts.append(test.assign(setting=json.dumps(tuned.setting)))
         if explain:
-            explained = rows[held_out].groupby("truth").head(_EXPLAINED_OF_EACH_CLASS)
+            explained = test.groupby("truth").head(_EXPLAINED_OF_EACH_CLASS)
             importances.append(tuned.importance(embeddings.of(explained)))
-    tables = {"predictions": rows.assign(probability=probability, setting=setting)}
+    tables = {"predictions": pd.concat(parts).loc[rows.index]}
     if explain:
-        importance, varies = np.mean(importances, axis=0), Scaler.of(examples.vectors).varies
+        importance, varies = np.mean(importances, axis=0), Scaler.of(embeddings.of(rows)).varies
         order = ranked(importance, varies, seed_for(config.seed, "ties", subset.dataset))
         tables["importance"] = pd.DataFrame(
             {
@@ -122,19 +156,31 @@ def cross_validated(
     return tables
 
 
-def _transferred(
+def _repeat_table(
+    embeddings: VectorFile, subset: Subset, probe: str, config: EmbeddingsConfig
+) -> Tables:
+    rows = subset.rows
+    truth, groups = rows["truth"].to_numpy(), rows["group"].to_numpy()
+    folds = assign_folds(groups, config.splits, config.seed, truth)
+    if can_be_folded(truth, groups, folds, config.splits):
+        rows = rows.assign(fold=folds)
+    parts = [test for test, _ in fold_probes(embeddings, rows, probe, config)]
+    return {"repeats": pd.concat(parts).loc[rows.index]}
+
+
+def _transfer_table(
     embeddings: VectorFile,
-    source: BalancedSubset,
-    targets: list[BalancedSubset],
+    source: Subset,
+    targets: list[Subset],
     probe: str,
     config: EmbeddingsConfig,
 ) -> Tables:
-    tuned = trained(embeddings, source.rows, probe, config.grid(probe), config.seed)
+    tuned = fit_probe(embeddings, source.rows, probe, config.grid(probe), config.seed)
     rows = pd.concat(target.rows.assign(dataset=target.dataset) for target in targets)
     return {"transfer": rows.assign(probability=tuned.probability(embeddings.of(rows)))}
 
 
-def _with_few_labels(
+def _efficiency_table(
     embeddings: VectorFile, rows: pd.DataFrame, counts: list[int], seed: int
 ) -> Tables:
     """The test rows stay the same at every count, so only the training labels differ."""
@@ -143,8 +189,7 @@ def _with_few_labels(
         # Each fold draws its own few, so that one lucky draw does not decide the curve.
         others = rows[rows["fold"] != fold].sample(frac=1, random_state=seed_for(seed, fold))
         for count in counts:
-            few = balanced(others, count // 2)
-            tuned = trained(embeddings, few, "logistic", QUICK["logistic"], seed)
+            tuned = fit_logistic(embeddings, balanced(others, count // 2), seed)
             parts.append(
                 test.assign(size=count, probability=tuned.probability(embeddings.of(test)))
             )

@@ -10,12 +10,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Tables, VectorFile
+from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Tables, VectorFile, long_table
 from ecgeval.benchmarks.embeddings.store import Skip
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.ptbxl_tasks import TASKS
 from ecgeval.datasets.record import Record
-from ecgeval.probes.protocol import Examples
+from ecgeval.probes.multilabel import fit_multilabel
 
 VALIDATION_FOLD, TEST_FOLD = 9, 10
 _FEWEST_IN_A_SPLIT = 20
@@ -61,7 +61,7 @@ def ptbxl_job(
     embeddings: VectorFile, name: str, task: str, rows: pd.DataFrame, truth: pd.DataFrame
 ) -> ProbeJob:
     by = {"model": embeddings.model, "dataset": name, "label": task}
-    return ProbeJob(("ptbxl",), by, partial(_tested, embeddings, rows, truth))
+    return ProbeJob(("ptbxl",), by, partial(_test_table, embeddings, rows, truth))
 
 
 def _splits(folds: "pd.Series[int]") -> list[np.ndarray]:
@@ -78,18 +78,9 @@ def _shortage(folds: "pd.Series[int]") -> str | None:
     return None
 
 
-def _tested(embeddings: VectorFile, rows: pd.DataFrame, truth: pd.DataFrame) -> Tables:
-    from ecgeval.probes.multilabel import multilabel_log_odds
-
-    splits = _splits(rows["fold"])
-    train, validation, test = (
-        Examples(embeddings.of(rows[split]), truth[split].to_numpy()) for split in splits
-    )
-    log_odds = multilabel_log_odds(train, validation, test.vectors)
-    outputs = {
-        "statement": np.tile(truth.columns, len(log_odds)),
-        "item": np.repeat(rows.loc[splits[-1], "item"].to_numpy(), truth.shape[1]),
-        "truth": test.truth.ravel(),
-        "log_odds": log_odds.ravel(),
-    }
-    return {"ptbxl": pd.DataFrame(outputs)}
+def _test_table(embeddings: VectorFile, rows: pd.DataFrame, truth: pd.DataFrame) -> Tables:
+    vectors, values = embeddings.of(rows), truth.to_numpy()
+    train, validation, test = _splits(rows["fold"])
+    probe = fit_multilabel(vectors[train], values[train], vectors[validation], values[validation])
+    table = long_table(rows[test], truth[test], probe.predict(vectors[test]))
+    return {"ptbxl": table.rename(columns={"label": "statement"})}

@@ -47,14 +47,12 @@ _PTBXL_FACTOR = split_factor(1, 8)
 
 
 def measures(run: RunFolder, dataset_names: Mapping[str, str] | None = None) -> list[Measure]:
-    """Only a run of one model has an empty `by`. `dataset_names` renames datasets."""
-    stored = StoredCells(Store(run), dataset_names)
+    """Every measure but those under shift. `dataset_names` renames datasets."""
+    stored = StoredTables(Store(run), dataset_names)
     probed = list(probe_measures(stored))
     apart = list(separability_measures(stored))
     of_labels = [*means(_at_largest_size(probed, stored), "label"), *means(apart, "label", "space")]
-    headlines = list(means([mean for mean in of_labels if mean.by.get("space") != "selected"]))
-    if len(stored.store.outline.models) == 1:
-        headlines += [replace(headline, by={}) for headline in headlines]
+    headlines = headline_means([m for m in of_labels if m.by.get("space") != "selected"], stored)
     others = (
         subgroup_measures,
         transfer_measures,
@@ -66,11 +64,11 @@ def measures(run: RunFolder, dataset_names: Mapping[str, str] | None = None) -> 
     return [*headlines, *of_labels, *probed, *apart, *(m for part in others for m in part(stored))]
 
 
-class StoredCells:
-    """The stored tables, cut into cells in the order of the run's arguments."""
+class StoredTables:
+    """The jobs' tables, joined to their records' patients, sex and age."""
 
     def __init__(self, store: Store, dataset_names: Mapping[str, str] | None = None) -> None:
-        store.require_every_cell()
+        store.require_every_table()
         self.store, self._names = store, dataset_names or {}
         items = store.items()
         # A record is known by its signal, as two runs may give it different ids, or its id to
@@ -89,16 +87,17 @@ class StoredCells:
             "probe": outline.probes,
         }
 
-    def cells(self, table: str, keys: str) -> list[tuple[By, pd.DataFrame]]:
+    def groups(self, table: str, keys: str) -> list[tuple[By, pd.DataFrame]]:
+        """A table's rows for each value of `keys`, in the order of the run's arguments."""
         if table not in self._tables:
             rows = self.store.table(table)
             self._tables[table] = rows.join(self._items, on="item") if "item" in rows else rows
-        cells = [
+        groups = [
             ({key: _plain(value) for key, value in zip(keys.split(), values, strict=True)}, rows)
             for values, rows in self._tables[table].groupby(keys.split())
         ]
-        cells.sort(key=lambda cell: [self._place(*pair) for pair in cell[0].items()])
-        return [({key: self._named(key, by[key]) for key in by}, rows) for by, rows in cells]
+        groups.sort(key=lambda cell: [self._place(*pair) for pair in cell[0].items()])
+        return [({key: self._named(key, by[key]) for key in by}, rows) for by, rows in groups]
 
     def _named(self, key: str, value: str | int) -> str | int:
         if key not in ("dataset", "source") or not self._names:
@@ -110,7 +109,15 @@ class StoredCells:
         return (order.index(value) if value in order else len(order), value)
 
 
+def headline_means(parts: Sequence[Measure], stored: StoredTables) -> list[Measure]:
+    """Each model's mean of each metric. A run of one model repeats them with an empty `by`."""
+    found = list(means(parts))
+    is_alone = len(stored.store.outline.models) == 1
+    return found + [replace(headline, by={}) for headline in found if is_alone]
+
+
 def means(parts: Sequence[Measure], *keys: str) -> Iterator[Measure]:
+    """The mean of the parts that share their metric, their model and the values of `keys`."""
     alike: dict[tuple[str | int, ...], list[Measure]] = {}
     for part in parts:
         shared = (part.metric, *(part.by[key] for key in ("model", *keys)))
@@ -119,7 +126,7 @@ def means(parts: Sequence[Measure], *keys: str) -> Iterator[Measure]:
         yield mean_of(own, {key: own[0].by[key] for key in ("model", *keys)})
 
 
-def _at_largest_size(probed: Sequence[Measure], stored: StoredCells) -> list[Measure]:
+def _at_largest_size(probed: Sequence[Measure], stored: StoredTables) -> list[Measure]:
     """F1 and AUROC of the first probe, on the largest subset of each dataset and label."""
     first = stored.store.outline.probes[0]
     chosen = (m for m in probed if m.metric in ("f1", "auroc") and m.by["probe"] == first)
@@ -137,18 +144,17 @@ def _measure(
     **fields: Any,
 ) -> Measure:
     values = np.column_stack([rows[column].to_numpy(np.float64) for column in columns])
-    return Measure(metric, *_who(rows), values, statistic, by, **fields)
+    return Measure(metric, *_items_and_patients(rows), values, statistic, by, **fields)
 
 
-def _cross_validated(found: Iterable[Measure]) -> Iterator[Measure]:
+def _with_fitting_variance(found: Iterable[Measure]) -> Iterator[Measure]:
     """With the variance that comes from each fold's records having trained the other probes."""
     for measure in found:
         auroc = measure.value() if measure.metric.endswith("auroc") else 0.5
         yield replace(measure, variance_factor=cross_validation_factor(auroc))
 
 
-def _who(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
-    """Items and patients."""
+def _items_and_patients(rows: pd.DataFrame) -> tuple[list[str], list[str]]:
     return rows["key"].tolist(), [f"{group:09d}" for group in rows["group"].tolist()]
 
 
@@ -167,9 +173,9 @@ def f1_and_auroc(prefix: str, by: By, rows: pd.DataFrame) -> tuple[Measure, Meas
     )
 
 
-def probe_measures(stored: StoredCells) -> Iterator[Measure]:
-    for by, rows in stored.cells("predictions", "model dataset label size probe"):
-        yield from _cross_validated(_of_predictions(by, rows))
+def probe_measures(stored: StoredTables) -> Iterator[Measure]:
+    for by, rows in stored.groups("predictions", "model dataset label size probe"):
+        yield from _with_fitting_variance(_of_predictions(by, rows))
 
 
 def _of_predictions(by: By, rows: pd.DataFrame) -> Iterator[Measure]:
@@ -191,43 +197,43 @@ def _of_predictions(by: By, rows: pd.DataFrame) -> Iterator[Measure]:
         yield Measure.rate(metric, f1.items, f1.patients, right, asked, by=by, chance=0.5)
 
 
-def repeat_scores(stored: StoredCells) -> Iterator[Score]:
+def repeat_scores(stored: StoredTables) -> Iterator[Score]:
     """F1 and AUROC over the repeats of the fitting, of which the run's own is the first."""
     keys, count = "model dataset label size probe", stored.store.outline.repeats
     if count == 1:
         return
-    first = {tuple(by.values()): rows for by, rows in stored.cells("predictions", keys)}
-    for by, rows in stored.cells("repeats", keys):
+    first = {tuple(by.values()): rows for by, rows in stored.groups("predictions", keys)}
+    for by, rows in stored.groups("repeats", keys):
         later = (rows[rows["repeat"] == repeat] for repeat in range(2, count + 1))
         each = (f1_and_auroc("", by, own) for own in (first[tuple(by.values())], *later))
-        for repeated in zip(*map(_cross_validated, each), strict=True):
+        for repeated in zip(*map(_with_fitting_variance, each), strict=True):
             yield from mean_and_spread(repeated)
 
 
-def subgroup_measures(stored: StoredCells) -> Iterator[Measure]:
-    cells = stored.cells("predictions", "model dataset label probe size")
+def subgroup_measures(stored: StoredTables) -> Iterator[Measure]:
+    groups = stored.groups("predictions", "model dataset label probe size")
     largest = {
-        (by["model"], by["dataset"], by["label"], by["probe"]): (by, rows) for by, rows in cells
+        (by["model"], by["dataset"], by["label"], by["probe"]): (by, rows) for by, rows in groups
     }
     for by, rows in largest.values():
         for group in subgroups(rows, by) if by["probe"] == stored.store.outline.probes[0] else ():
             if not isinstance(group, Skip):
-                yield from _cross_validated(f1_and_auroc("subgroup_", *group))
+                yield from _with_fitting_variance(f1_and_auroc("subgroup_", *group))
 
 
-def transfer_measures(stored: StoredCells) -> Iterator[Measure]:
-    cells = stored.cells("predictions", "dataset label size")
-    largest = {(by["dataset"], by["label"]): int(by["size"]) for by, _ in cells}
-    for by, rows in stored.cells("transfer", "model source dataset label probe"):
+def transfer_measures(stored: StoredTables) -> Iterator[Measure]:
+    groups = stored.groups("predictions", "dataset label size")
+    largest = {(by["dataset"], by["label"]): int(by["size"]) for by, _ in groups}
+    for by, rows in stored.groups("transfer", "model source dataset label probe"):
         factor = split_factor(len(rows), largest[by["source"], by["label"]])
         f1, auroc = f1_and_auroc("transfer_", by, rows.assign(fold=0))
         yield replace(f1, variance_factor=factor, caution=_ONE_THRESHOLD)
         yield replace(auroc, variance_factor=factor)
 
 
-def efficiency_measures(stored: StoredCells) -> Iterator[Measure]:
+def efficiency_measures(stored: StoredTables) -> Iterator[Measure]:
     """With few labels the folds' probes differ most. With many, they share training records."""
-    for by, rows in stored.cells("efficiency", "model dataset label size"):
+    for by, rows in stored.groups("efficiency", "model dataset label size"):
         count = rows["fold"].nunique()
         used = int(by["size"]) * count / (len(rows) * (count - 1))
         factor = 1 + used * (cross_validation_factor() - 1)
@@ -235,8 +241,8 @@ def efficiency_measures(stored: StoredCells) -> Iterator[Measure]:
             yield replace(measure, variance_factor=factor, folds=rows["fold"].to_numpy())
 
 
-def separability_measures(stored: StoredCells) -> Iterator[Measure]:
-    for by, rows in stored.cells("separability", "model label level dataset space"):
+def separability_measures(stored: StoredTables) -> Iterator[Measure]:
+    for by, rows in stored.groups("separability", "model label level dataset space"):
         level = by.pop("level")
         for name, (statistic, columns, fields) in _SEPARABILITY.items():
             halves = []
@@ -247,9 +253,9 @@ def separability_measures(stored: StoredCells) -> Iterator[Measure]:
             yield mean_of(halves, by)
 
 
-def linear_probe_measures(stored: StoredCells) -> Iterator[Measure]:
-    for by, rows in stored.cells("readouts", "model dataset label"):
-        yield from _cross_validated(_of_linear_probe(by, rows))
+def linear_probe_measures(stored: StoredTables) -> Iterator[Measure]:
+    for by, rows in stored.groups("readouts", "model dataset label"):
+        yield from _with_fitting_variance(_of_linear_probe(by, rows))
 
 
 def _of_linear_probe(by: By, rows: pd.DataFrame) -> Iterator[Measure]:
@@ -264,8 +270,8 @@ def _of_linear_probe(by: By, rows: pd.DataFrame) -> Iterator[Measure]:
     yield replace(error, limits=(0, math.inf))
 
 
-def multilabel_measures(stored: StoredCells) -> Iterator[Measure]:
-    for by, rows in stored.cells("multilabel", "model dataset"):
+def multilabel_measures(stored: StoredTables) -> Iterator[Measure]:
+    for by, rows in stored.groups("multilabel", "model dataset"):
         labels = []
         for label, own in rows.groupby("label", sort=False):
             truth = own["truth"].to_numpy()
@@ -274,14 +280,14 @@ def multilabel_measures(stored: StoredCells) -> Iterator[Measure]:
             where, columns = by | {"label": str(label)}, ["truth", "log_odds", "fold"]
             auroc = _measure("multilabel_auroc", metrics.auroc_within_folds, where, own, columns)
             labels.append(replace(auroc, chance=0.5, trials=truth == (np.nanmean(truth) <= 0.5)))
-            yield from _cross_validated([labels[-1].only(np.flatnonzero(np.isfinite(truth)))])
-        yield from _cross_validated([Measure.macro("multilabel_macro_auroc", labels, by)])
+            yield from _with_fitting_variance([labels[-1].only(np.flatnonzero(np.isfinite(truth)))])
+        yield from _with_fitting_variance([Measure.macro("multilabel_macro_auroc", labels, by)])
 
 
-def ptbxl_measures(stored: StoredCells) -> Iterator[Measure]:
-    for by, rows in stored.cells("ptbxl", "model dataset label"):
+def ptbxl_measures(stored: StoredTables) -> Iterator[Measure]:
+    for by, rows in stored.groups("ptbxl", "model dataset label"):
         wide = rows.pivot(index=["key", "group"], columns="statement", values=["truth", "log_odds"])
-        who = _who(wide.index.to_frame(index=False))
+        who = _items_and_patients(wide.index.to_frame(index=False))
         labels = [
             Measure("auroc", *who, metrics.paired(truth, output), metrics.auroc, trials=truth > 0)
             for truth, output in zip(*np.split(wide.to_numpy(np.float64).T, 2), strict=True)

@@ -1,6 +1,6 @@
 """kNN agreement, centroid separation and ARI between two sides.
 
-`describe` gives what each point adds to the three scores. The statistics then read those columns
+`point_terms` gives what each point adds to the three scores. The statistics then read those columns
 with any points left out, which gives intervals without fitting again.
 """
 
@@ -19,7 +19,7 @@ _MIXTURE_DIMENSIONS = 50
 _POINTS_FOR_EACH_DIMENSION = 5
 
 
-def describe(vectors: Vectors, side: Flags, seed: int) -> pd.DataFrame:
+def point_terms(vectors: Vectors, side: Flags, seed: int) -> pd.DataFrame:
     """For each point: side, agreement, position, distance and cluster."""
     points = standardised(vectors).astype(np.float64)
     centres = np.array([points[~side].mean(axis=0), points[side].mean(axis=0)])

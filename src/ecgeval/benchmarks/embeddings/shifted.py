@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ecgeval.benchmarks.embeddings.config import EmbeddingsConfig
-from ecgeval.benchmarks.embeddings.items import Sample
-from ecgeval.benchmarks.embeddings.jobs import ProbeJob, Runner, Tables, VectorFile
-from ecgeval.benchmarks.embeddings.scoring import StoredCells, f1_and_auroc, means
-from ecgeval.benchmarks.embeddings.signals import Format
-from ecgeval.benchmarks.embeddings.subsets import BalancedSubset
+from ecgeval.benchmarks.embeddings.items import DrawnRecords
+from ecgeval.benchmarks.embeddings.jobs import JobRunner, ProbeJob, Tables, VectorFile
+from ecgeval.benchmarks.embeddings.probe_jobs import fold_probes
+from ecgeval.benchmarks.embeddings.scoring import StoredTables, f1_and_auroc, headline_means, means
+from ecgeval.benchmarks.embeddings.signals import CommonFormat
+from ecgeval.benchmarks.embeddings.subsets import Subset
 from ecgeval.benchmarks.embeddings.vectors import Embedded
 from ecgeval.ecg.value import Ecg
 from ecgeval.edits.shifts import Shift
-from ecgeval.models.encoders.stored_rows import fill_matrix
+from ecgeval.models.encoders.matrix import fill_matrix
 from ecgeval.probes.folds import cross_validation_factor
-from ecgeval.probes.nested import cross_validate
 from ecgeval.results.measures import Measure
 from ecgeval.results.scores import Score
 from ecgeval.support.errors import Failure
@@ -30,7 +30,7 @@ _TABLE = "shifted"
 class _Transform:
     """The shift comes last, since noise would keep padding from being recognised."""
 
-    common: Format | None
+    common: CommonFormat | None
     shift: Shift
 
     def __call__(self, ecg: Ecg) -> Ecg:
@@ -39,11 +39,11 @@ class _Transform:
 
 def run_shifts(
     models: Sequence[Embedded],
-    subsets: Sequence[BalancedSubset],
-    sampled: Sample,
-    common: Format | None,
+    subsets: Sequence[Subset],
+    drawn: DrawnRecords,
+    common: CommonFormat | None,
     config: EmbeddingsConfig,
-    runner: Runner,
+    runner: JobRunner,
 ) -> list[Failure]:
     """Embed the shifted copies that the folder lacks, and test the first probe on them."""
     store, failures = runner.store, list[Failure]()
@@ -58,7 +58,7 @@ def run_shifts(
             file = store.path.absolute() / _TABLE / f"{model.probed.file.stem}.{shift.key}.npy"
             failed = fill_matrix(
                 model.encoder,
-                sampled.records,
+                drawn.records,
                 rows,
                 file,
                 runner.workers,
@@ -66,22 +66,22 @@ def run_shifts(
                 label=f"{shift.title}, with {name}",
                 transform=_Transform(common, shift),
             )
-            items, named = sampled.items["item"], f"{shift.name}:{shift.severity}"
+            items, named = drawn.items["item"], f"{shift.name}:{shift.severity}"
             failures += [Failure(f"{items[row]} ({named})", why) for row, why in failed.items()]
             if file.exists():
                 copies[shift] = VectorFile(name, file)
         for subset in subsets if copies else ():
-            work = partial(_tested, model.probed, copies, subset, config)
+            work = partial(_shift_table, model.probed, copies, subset, config)
             jobs.append(ProbeJob((_TABLE,), {"model": name, **subset.by}, work))
     if jobs:
         runner.run(jobs, "Probing under shift")
     return failures
 
 
-def measures(stored: StoredCells, column: str = "probability") -> list[Measure]:
+def measures(stored: StoredTables, column: str = "probability") -> list[Measure]:
     """F1 and AUROC under each shift: the means over the datasets and labels, and their parts."""
     by_shift: dict[tuple[str | int, ...], list[Measure]] = {}
-    for by, rows in stored.cells(_TABLE, "model shift severity dataset label"):
+    for by, rows in stored.groups(_TABLE, "model shift severity dataset label"):
         key = (by.pop("shift"), by.pop("severity"))
         for measure in f1_and_auroc("", by, rows.assign(probability=rows[column])):
             # The factor is that of the clean probe, so that both sides of a drop have the same.
@@ -91,36 +91,30 @@ def measures(stored: StoredCells, column: str = "probability") -> list[Measure]:
     found = []
     for (shift, severity), parts in by_shift.items():
         of_labels = list(means(parts, "label"))
-        headlines = list(means(of_labels))
-        if len(stored.store.outline.models) == 1:
-            headlines += [replace(headline, by={}) for headline in headlines]
         found += [
             replace(measure, by={**measure.by, "shift": shift, "severity": severity})
-            for measure in (*headlines, *of_labels, *parts)
+            for measure in (*headline_means(of_labels, stored), *of_labels, *parts)
         ]
     return found
 
 
-def scores(stored: StoredCells) -> Iterator[Score]:
+def scores(stored: StoredTables) -> Iterator[Score]:
     """Each measure's score, and its paired drop from the same records' clean outputs."""
     for clean, shifted in zip(measures(stored, "clean"), measures(stored), strict=True):
         if (score := shifted.score()) and (drop := clean.minus(shifted)):
             yield from (score, drop.model_copy(update={"metric": f"{drop.metric}_drop"}))
 
 
-def _tested(
+def _shift_table(
     clean: VectorFile,
     copies: dict[Shift, VectorFile],
-    subset: BalancedSubset,
+    subset: Subset,
     config: EmbeddingsConfig,
 ) -> Tables:
     """The folds and seed are those of the headline, so the probes are the same."""
-    rows, examples, probe = subset.rows, clean.examples(subset.rows), config.probes[0]
-    groups, folds, parts = rows["group"].to_numpy(), rows["fold"].to_numpy(), []
-    for held_out, tuned in cross_validate(
-        probe, config.grid(probe), examples, groups, folds, config.seed
-    ):
-        test = rows[held_out].assign(clean=tuned.probability(examples.vectors[held_out]))
+    parts = []
+    for test, tuned in fold_probes(clean, subset.rows, config.probes[0], config):
+        test = test.rename(columns={"probability": "clean"})
         for shift, copy in copies.items():
             vectors = copy.of(test)
             if (is_embedded := np.isfinite(vectors).all(axis=1)).any():

@@ -17,7 +17,7 @@ _SHORTEST_PADDING_S = 0.05
 _ODD_SHARE = 0.05
 
 
-class SignalFormat(NamedTuple):
+class SignalSummary(NamedTuple):
     """A record's digest, format and typical amplitude, without its padding."""
 
     signal: str
@@ -28,7 +28,7 @@ class SignalFormat(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Format:
+class CommonFormat:
     """Calling it strips an ECG's padding, resamples it, and keeps its first seconds."""
 
     rate: float
@@ -42,11 +42,11 @@ class Format:
         return replace(ecg, signal=ecg.signal[:, : max(round(self.duration_s * self.rate), 1)])
 
 
-def common_format(items: pd.DataFrame) -> Format:
+def common_format(items: pd.DataFrame) -> CommonFormat:
     """The highest rate and the greatest length that nearly all of every dataset reaches."""
     sample = items[items["for_format"]].groupby("dataset")[["rate", "duration_s"]]
     lows = sample.quantile(_ODD_SHARE, "lower").min()
-    return Format(float(lows["rate"]), float(lows["duration_s"]))
+    return CommonFormat(float(lows["rate"]), float(lows["duration_s"]))
 
 
 def unpadded(ecg: Ecg) -> Ecg:
@@ -60,10 +60,10 @@ def unpadded(ecg: Ecg) -> Ecg:
     return ecg if end - start == length else replace(ecg, signal=ecg.signal[:, start:end])
 
 
-def survey(record: Record) -> SignalFormat:
+def survey(record: Record) -> SignalSummary:
     ecg = unpadded(record.read())
     signal = ecg.filled().signal + np.float32(0)  # Adding zero turns -0.0 into 0.0.
     amplitude = float(np.median(np.ptp(signal, axis=1)))
-    return SignalFormat(
+    return SignalSummary(
         digest(signal.tobytes())[:32], ecg.rate, ecg.duration_s, " ".join(ecg.leads), amplitude
     )

@@ -52,7 +52,7 @@ TABLES = {
     "separability": "model label level dataset space half item side agreement position distance "
     "cluster",
     "maps": "model label space item truth x y",
-    # `label` is a key of `READ_OUTS`, or a numeric column.
+    # `label` is a key of `LINEAR_PROBE_TARGETS`, or a numeric column.
     "readouts": "model dataset label item truth prediction fold",
     # Out-of-fold outputs at natural prevalence. An unknown `truth` is NaN.
     "multilabel": "model dataset label item truth log_odds fold",
@@ -61,7 +61,7 @@ TABLES = {
 }
 
 #: The targets of the linear probes, each with its display name and unit.
-READ_OUTS = {
+LINEAR_PROBE_TARGETS = {
     "heart_rate_bpm": ("heart rate", "bpm"),
     "pr_ms": ("PR", "ms"),
     "qrs_ms": ("QRS", "ms"),
@@ -146,7 +146,7 @@ class Store:
             ) from error
 
     def write_outline(self, outline: Outline) -> None:
-        """Mark the run as finished."""
+        """Mark the run as finished. `cell_files` counts the jobs' files, to notice a lost one."""
         self.run.note(cell_files=len(self._job_files()))
         write_file(self.path / "outline.json", outline.model_dump_json(indent=1) + "\n")
         self.outline = outline
@@ -185,7 +185,7 @@ class Store:
             for file in (*(self.path / name for name in _MADE_FROM_JOBS), *stale):
                 file.unlink(missing_ok=True)
 
-    def require_every_cell(self) -> None:
+    def require_every_table(self) -> None:
         """Refuse a partly copied folder, whose means would silently cover fewer results."""
         if (lost := self.run.record.info.get("cell_files", 0) - len(self._job_files())) > 0:
             raise EcgevalError(

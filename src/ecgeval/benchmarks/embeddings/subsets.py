@@ -17,7 +17,7 @@ from ecgeval.support.errors import EcgevalError
 
 
 @dataclass(frozen=True)
-class BalancedSubset:
+class Subset:
     """Records of one dataset, in random order.
 
     `rows` has the index of the run's items, and the columns item, group, truth and fold.
@@ -34,7 +34,7 @@ class BalancedSubset:
 
 def balanced_subsets(
     usable: pd.DataFrame, datasets: Mapping[str, Dataset], config: EmbeddingsConfig
-) -> Iterator[BalancedSubset | Skip]:
+) -> Iterator[Subset | Skip]:
     """For each label and dataset, by rising size. A larger subset holds the smaller ones."""
     for label in config.labels:
         for name, dataset in datasets.items():
@@ -42,7 +42,7 @@ def balanced_subsets(
             yield from _subsets(name, label, items, _class_counts(dataset, label), config)
 
 
-def largest(subsets: list[BalancedSubset]) -> list[BalancedSubset]:
+def largest(subsets: list[Subset]) -> list[Subset]:
     """The largest subset of each dataset and label."""
     return list({(subset.dataset, subset.label): subset for subset in subsets}.values())
 
@@ -74,7 +74,7 @@ def _class_counts(dataset: Dataset, label: str) -> tuple[int, int]:
 
 def _subsets(
     dataset: str, label: str, items: pd.DataFrame, listed: tuple[int, int], config: EmbeddingsConfig
-) -> Iterator[BalancedSubset | Skip]:
+) -> Iterator[Subset | Skip]:
     by: dict[str, str | int] = {"dataset": dataset, "label": label}
     if not any(listed):
         yield Skip(part="probes", by=by, reason="the dataset does not record this label")
@@ -93,7 +93,7 @@ def _subsets(
             truth, groups = chosen["truth"].to_numpy(), chosen["group"].to_numpy()
             folds = assign_folds(groups, config.splits, config.seed, truth)
             if can_be_folded(truth, groups, folds, config.splits):
-                yield BalancedSubset(dataset, label, chosen.assign(fold=folds))
+                yield Subset(dataset, label, chosen.assign(fold=folds))
                 continue
             reason = f"too few different patients and signals for {config.splits} folds"
         yield Skip(part="probes", by=by | {"size": size}, reason=reason)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ecgeval.benchmarks.embeddings.store import READ_OUTS, Outline, Store
+from ecgeval.benchmarks.embeddings.store import LINEAR_PROBE_TARGETS, Outline, Store
 from ecgeval.datasets.vocabulary import full_name
 from ecgeval.evaluation.summary import Finding, Headline, beats_chance
 from ecgeval.results.run_folder import RunFolder
@@ -36,7 +36,7 @@ def headlines(scores: Scores) -> Iterator[Headline]:
         if main.metric == "multilabel_macro_auroc":
             yield Headline(main, part=f"all labels at {main.by['dataset']}", findings=findings)
         elif main.metric == "readout_r2":
-            if label not in READ_OUTS:  # It is a target that the user asked for.
+            if label not in LINEAR_PROBE_TARGETS:  # It is a target that the user asked for.
                 yield Headline(main, part=f"{label} at {main.by['dataset']}", findings=findings)
         elif main.metric == "ptbxl_macro_auroc":
             if label in _PTBXL_TASKS:
@@ -153,7 +153,7 @@ def _linear_probes(scores: Scores) -> Table:
     """The analyser's measurements are left to the report."""
     rows: list[list[object]] = []
     for score in _of(scores, "multilabel_macro_auroc", "readout_r2"):
-        if (label := score.by.get("label")) not in READ_OUTS.keys() - {"age"}:
+        if (label := score.by.get("label")) not in LINEAR_PROBE_TARGETS.keys() - {"age"}:
             what = f"{label}, R²" if label else "all labels, macro AUROC"
             rows.append([score.by["model"], score.by["dataset"], what, _with_interval(score)])
     title = "Linear probes on a random sample of the records"

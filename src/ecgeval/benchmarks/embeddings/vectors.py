@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from ecgeval.benchmarks.embeddings.items import Sample
+from ecgeval.benchmarks.embeddings.items import DrawnRecords
 from ecgeval.benchmarks.embeddings.jobs import VectorFile
-from ecgeval.benchmarks.embeddings.signals import Format
+from ecgeval.benchmarks.embeddings.signals import CommonFormat
 from ecgeval.benchmarks.embeddings.store import Store
+from ecgeval.models.encoders.matrix import fill_matrix
 from ecgeval.models.encoders.protocol import EncoderBackend
-from ecgeval.models.encoders.stored_rows import fill_matrix
 from ecgeval.parallel import Workers
 from ecgeval.support.errors import EcgevalError, Failure
 
@@ -28,19 +28,19 @@ class Embedded:
 def embed_model(
     name: str,
     encoder: EncoderBackend,
-    sampled: Sample,
-    common: Format | None,
+    drawn: DrawnRecords,
+    common: CommonFormat | None,
     store: Store,
     workers: Workers,
 ) -> Embedded:
     """Embed whatever the run needs and its folder lacks."""
-    items, failures = sampled.items, list[Failure]()
+    items, failures = drawn.items, list[Failure]()
 
-    def embed(wanted: "pd.Series[bool]", file: Path, transform: Format | None) -> VectorFile:
+    def embed(wanted: "pd.Series[bool]", file: Path, transform: CommonFormat | None) -> VectorFile:
         for dataset, own in items[wanted & items["signal"].notna()].groupby("dataset", sort=False):
             failed = fill_matrix(
                 encoder,
-                sampled.records,
+                drawn.records,
                 own.index.tolist(),
                 file,
                 workers,

@@ -16,7 +16,7 @@ from ecgeval.benchmarks.predictions.truth import Truth
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.edits.shifts import Shift
-from ecgeval.models.encoders.stored_rows import fill_matrix
+from ecgeval.models.encoders.matrix import fill_matrix
 from ecgeval.models.predictors.protocol import PredictorBackend
 from ecgeval.models.user.objects import seen_among
 from ecgeval.parallel import Workers
