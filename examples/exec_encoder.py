@@ -17,7 +17,8 @@ def embed(ecg):
 
 
 if __name__ == "__main__":
-    # Load the weights here, before the hello.
+    # Load the weights here, before the first line is printed. Vectors are cached under the
+    # fingerprint, so change it whenever they do, or leave it out.
     print(json.dumps({"ecgeval": 1, "fingerprint": "lead-spread-1", "trained_on": []}), flush=True)
     for request in map(json.loads, sys.stdin):
         embeddings = [embed(ecg) for ecg in request["ecgs"]]

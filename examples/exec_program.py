@@ -33,7 +33,8 @@ def say(**message):
 
 
 if __name__ == "__main__":
-    # Load the weights here, before the hello.
+    # Load the weights here, before the first line is printed. Change the fingerprint whenever the
+    # model changes, or leave it out: a resumed run then checks its stored replies.
     say(ecgeval=1, takes="both", fingerprint="first-option-1", trained_on=[])
     for line in sys.stdin:
         request = json.loads(line)

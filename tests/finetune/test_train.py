@@ -247,6 +247,16 @@ def test_bad_settings_are_refused(arguments, message, cli, cohort, tmp_path):
     assert message in outcome.err
 
 
+def test_sorting_the_keys_of_the_card_moves_no_output_to_another_target(cohort, tmp_path):
+    train(cohort, tmp_path, "baseline/random", mode="linear", labels=["size", "fast"], limit=40)
+    card = json.loads((file := tmp_path / "model.json").read_text())
+    file.write_text(json.dumps(card, sort_keys=True))
+    assert ecgeval.get_predictor(f"trained/{tmp_path}").labels == ("size", "fast")
+    file.write_text(json.dumps(card | {"targets": card["targets"][1:]}))
+    with pytest.raises(EcgevalError, match="names 1 targets, and the weights have 2"):
+        ecgeval.get_predictor(f"trained/{tmp_path}")
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -95,7 +95,7 @@ def train(
         ('af',)
     """
     rates = learning_rate, encoder_learning_rate
-    config = TrainingConfig(mode, fraction, seed, epochs, batch_size, *rates).checked()
+    config = TrainingConfig(mode, fraction, seed, epochs, batch_size, *rates)
     workers, split_seed = Workers(jobs), seed if split_seed is None else split_seed
     if not (names := [labels] if isinstance(labels, str) else list(labels)):
         raise EcgevalError("there is nothing to learn", cure="Give --label.")

@@ -1,8 +1,8 @@
 """The settings of a training, and their defaults."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self, get_args
+from dataclasses import dataclass
+from typing import get_args
 
 from ecgeval.models.trained.card import Mode
 from ecgeval.support.errors import EcgevalError, checked_name
@@ -39,7 +39,7 @@ class TrainingConfig:
     learning_rate: float | None = None
     encoder_learning_rate: float | None = None
 
-    def checked(self) -> Self:
+    def __post_init__(self) -> None:
         mode = checked_name("mode", self.mode, get_args(Mode))
         if not 0 < self.fraction <= 1:
             cure = "Give --fraction a share above 0 and up to 1, such as 0.1."
@@ -52,7 +52,6 @@ class TrainingConfig:
                 raise EcgevalError(f"{flag} does not apply to --mode {mode}", cure="Leave it out.")
             if not 0 < value < math.inf:
                 raise EcgevalError(f"{flag} is {value}", cure="Give a number above 0.")
-        return replace(self, fraction=float(self.fraction))
 
     def schedule(self, architecture: str) -> Schedule:
         usual = _RESNET_LEARNING_RATE if architecture == RESNET else _LEARNING_RATES[self.mode]

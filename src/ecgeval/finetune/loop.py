@@ -53,7 +53,7 @@ class Trainer:
         self._store, self._examples, self._schedule, self._seed = store, examples, schedule, seed
         self._name, self._device, network = encoder.name, encoder.device, encoder.network()
         self._crop = getattr(network, "training_crop", None)
-        with self._guarded(), self._seeded("weights"):
+        with self._errors_explained(), self._seeded("weights"):
             window = next(store.windows(examples.records[0]))
             with torch.no_grad():
                 _, tokens, width = network(self._on_device(window[None].copy())).shape
@@ -77,7 +77,10 @@ class Trainer:
         """Train from where `checkpoint` stands, and give the epoch that validated best."""
         curve, best = self._restore(checkpoint) if checkpoint.exists() else ([], {})
         epochs, steps = self._schedule.epochs, self.steps_per_epoch
-        with progress("Training", (epochs - len(curve)) * steps) as advance, self._guarded():
+        with (
+            progress("Training", (epochs - len(curve)) * steps) as advance,
+            self._errors_explained(),
+        ):
             for epoch in range(len(curve) + 1, epochs + 1):
                 loss = self.train_epoch(epoch, advance)
                 point = {"epoch": epoch, "training_loss": loss, **self._validated()}
@@ -86,13 +89,13 @@ class Trainer:
                     cure = "Give a lower --learning-rate, and another --out."
                     raise EcgevalError(cause, source=self._name, cure=cure)
                 curve.append(point)
-                if max(curve, key=_merit) is point:
+                if max(curve, key=_epoch_rank) is point:
                     best = {k: t.to("cpu", copy=True) for k, t in self.model.state_dict().items()}
                 self._save(checkpoint, curve, best)
                 log.debug("Finished %s", point)
             self.model.load_state_dict(best)
             outputs = self._validation_outputs() * self.model.scale + self.model.centre
-        return Fit(self.model.exported(), outputs, curve, max(curve, key=_merit)["epoch"])
+        return Fit(self.model.exported(), outputs, curve, max(curve, key=_epoch_rank)["epoch"])
 
     def train_epoch(self, epoch: int, advance: Callable[[float], None] = lambda _: None) -> float:
         """One pass over the training records, counted from 1. It gives the mean loss."""
@@ -119,15 +122,12 @@ class Trainer:
         self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         self._scaler.unscale_(self._optimiser)
         parameters = [each for group in self._optimiser.param_groups for each in group["params"]]
-        torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT, foreach=self._foreach)
+        foreach = self._device == "cpu" or None  # On a CPU, PyTorch's default is the slower way.
+        torch.nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT, foreach=foreach)
         self._scaler.step(self._optimiser)
         self._scaler.update()
         self._optimiser.zero_grad()
         return loss.detach()
-
-    @property
-    def _foreach(self) -> bool | None:
-        return True if self._device == "cpu" else None
 
     def _outputs(self, windows: Sequence[Samples]) -> Tensor:
         """Windows of different lengths go through the network apart."""
@@ -207,7 +207,7 @@ class Trainer:
                 cudnn.deterministic = was_deterministic
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _errors_explained(self) -> Iterator[None]:
         try:
             with printing_to_stderr:
                 yield
@@ -216,7 +216,7 @@ class Trainer:
             cure = f"Give --batch-size less than {self._schedule.batch_size}."
             raise EcgevalError(cause, source=self._name, cure=cure) from error
         except (AssertionError, RuntimeError, ValueError) as error:
-            cause = f"cannot be trained ({' '.join(describe(error).split())})"
+            cause = f"cannot be trained ({describe(error)})"
             cure = "It must take batches of any size, and pass gradients. Or give --mode linear."
             raise EcgevalError(cause, source=self._name, cure=cure) from error
 
@@ -228,6 +228,6 @@ def _one_cycle(elapsed: float) -> float:
     return (1 + math.cos(math.pi * (elapsed - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE))) / 2
 
 
-def _merit(point: dict[str, Any]) -> tuple[float, float]:
+def _epoch_rank(point: dict[str, Any]) -> tuple[float, float]:
     """The validation scores choose the epoch, and the validation loss breaks a tie."""
     return point.get("macro_auroc", 0) + point.get("r2", 0), -point["validation_loss"]

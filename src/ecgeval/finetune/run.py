@@ -22,7 +22,7 @@ from ecgeval.finetune.window_store import WindowStore
 from ecgeval.models.encoders.bulk import embed_records
 from ecgeval.models.encoders.network import NetworkBackend
 from ecgeval.models.encoders.protocol import EncoderBackend
-from ecgeval.models.trained.card import CARD, EncoderRecipe, ModelCard, ModelFolder
+from ecgeval.models.trained.card import CARD, EncoderRecipe, ModelCard, ModelFolder, Target
 from ecgeval.models.trained.patients import patient_hashes
 from ecgeval.models.trained.predictor import activated
 from ecgeval.parallel import Workers
@@ -82,7 +82,7 @@ class Training:
             "model": {**self._encoder.settings(), "name": f"{self._encoder.name} ({config.mode})"},
             "mode": config.mode,
             "labels": list(examples.kinds),
-            "fraction": config.fraction,
+            "fraction": float(config.fraction),
             "seed": config.seed,
             "split": self.split.method,
             **schedule,
@@ -180,8 +180,10 @@ class Training:
             mode=self._config.mode,
             encoder=self._recipe,
             pooling=self._pooling,
-            targets=dict(examples.kinds),
-            thresholds=thresholds,
+            targets=[
+                Target(name=name, kind=kind, threshold=thresholds.get(name))
+                for name, kind in examples.kinds.items()
+            ],
             pretrained_on=pretrained_on,
             trained_on=sorted(set(seen)),
         )
@@ -208,7 +210,9 @@ class Training:
         if failed:
             notes.append(f"Training and validation records that failed: {failed:,}.")
         if constant := [name for name in self._targets.kinds if name not in examples.kinds]:
-            notes.append(f"Not trained, for want of differing records: {some_of(constant, 30)}.")
+            notes.append(
+                f"Not trained, being the same in every training record: {some_of(constant, 30)}."
+            )
         labels = [name for name, kind in examples.kinds.items() if kind == "label"]
         if unset := [name for name in labels if name not in thresholds]:
             notes.append(

@@ -66,9 +66,9 @@ class Options(BaseModel):
         if first["type"] == "missing":
             raise EcgevalError(f"needs --option {key}=VALUE, which has no default", source=model)
         if first["type"] == "extra_forbidden":
-            unknown = unknown_name("option", key, cls.model_fields)
-            cure = unknown.cure if cls.model_fields else "It takes no options."
-            raise EcgevalError(unknown.cause, source=model, cure=cure)
+            if cls.model_fields:
+                raise unknown_name("option", key, cls.model_fields, model)
+            raise EcgevalError(f"unknown option {key!r}", source=model, cure="It takes no options.")
         cause = f"the option {key} cannot be {first['input']!r:.80}"
         raise EcgevalError(cause, source=model, cure=f"{_sentence(first['msg'])}.")
 

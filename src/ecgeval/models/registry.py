@@ -12,7 +12,7 @@ from typing import Any
 from ecgeval.models.backend import Backend, Kind
 from ecgeval.models.config import ModelConfig
 from ecgeval.models.routes import ROUTES, Route
-from ecgeval.models.user.objects import dataset_names, find_object
+from ecgeval.models.user.objects import as_names, find_object
 from ecgeval.support.errors import EcgevalError, checked_name, unknown_name
 
 log = logging.getLogger(__name__)
@@ -51,13 +51,13 @@ def get_models(
         if not _is_backend(model, kinds)
     }
     _refuse_unused(config, list(routes.values()))
-    shares = _share_out(config.options or {}, models, short_names, routes)
+    shares = _options_by_model(config.options or {}, models, short_names, routes)
     own = [at for at, route in routes.items() if route.info is None] or range(len(models))
     backends = []
     with ExitStack() as made:
         for at, model in enumerate(models):
             backend: Any = model
-            seen = dataset_names(config.trained_on or None) if at in own else ()
+            seen = as_names(config.trained_on or None) if at in own else ()
             if route := routes.get(at):
                 backend = route.load()(model, replace(config, options=shares[at]))
                 made.enter_context(backend)
@@ -126,7 +126,7 @@ def _refuse_unused(config: ModelConfig, routes: Sequence[Route]) -> None:
             raise EcgevalError(f"{config.flag(setting)} does not apply to {what}", cure=cure)
 
 
-def _share_out(
+def _options_by_model(
     options: Mapping[str, Any],
     models: Sequence[object],
     short_names: Sequence[str],

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ecgeval.results.corrections import READERS_REVISION, run_corrections
 from ecgeval.results.differences import differences
@@ -20,11 +20,10 @@ from ecgeval.results.journal import Journal
 from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import PARTIAL_SUFFIX, StrPath, write_file
-from ecgeval.support.json_files import read_json
+from ecgeval.support.json_files import read_stored
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
 #: The origin of the records that `ecgeval.simulate.cohort` writes.
 SIMULATED = "simulated"
 _LOCK = ".lock"
@@ -80,7 +79,7 @@ class RunFolder:
                 source=path,
                 cure="Give the --out folder of an earlier run.",
             )
-        record = _read_record(path / "run.json")
+        record = read_stored(path / "run.json", RunRecord, "Choose another folder.")
         if benchmark not in (None, record.benchmark):
             raise EcgevalError(
                 f"holds a run of the {record.benchmark} benchmark, not of {benchmark}",
@@ -173,12 +172,8 @@ class RunFolder:
             raise EcgevalError(
                 "has no scores yet", source=self.path, cure="Run its command again to finish it."
             )
-        try:
-            return self._with_corrections(Scores.model_validate(read_json(file)))
-        except ValidationError as error:
-            raise EcgevalError(
-                "is damaged", source=file, cure="Run its command again to rewrite it."
-            ) from error
+        cure = "Run its command again to rewrite it."
+        return self._with_corrections(read_stored(file, Scores, cure))
 
     def _with_corrections(self, scores: Scores) -> Scores:
         notes = run_corrections(self.path, dict(self.record))
@@ -198,23 +193,6 @@ class RunFolder:
 def _write_json(file: Path, content: BaseModel) -> None:
     # Not pydantic's own writer, which refuses a message that holds half a character.
     write_file(file, json.dumps(content.model_dump(), indent=1) + "\n")
-
-
-def _read_record(file: Path) -> RunRecord:
-    content = read_json(file)
-    version = content.get("format") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise EcgevalError(
-            f"has format {version}, and this ecgeval reads up to {FORMAT}",
-            source=file,
-            cure="Upgrade ecgeval.",
-        )
-    try:
-        return RunRecord.model_validate(content)
-    except ValidationError as error:
-        raise EcgevalError(
-            "was not written by ecgeval, or is damaged", source=file, cure="Choose another folder."
-        ) from error
 
 
 def _has_outputs(run: RunFolder) -> bool:

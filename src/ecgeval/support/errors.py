@@ -61,12 +61,16 @@ def log_traceback(id: str, error: BaseException) -> None:
         log.debug("%s failed:\n%s", id, "".join(traceback.format_exception(error)).rstrip())
 
 
-def unknown_name(kind: str, name: object, known: Iterable[str]) -> EcgevalError:
+def unknown_name(
+    kind: str, name: object, known: Iterable[str], source: object = None
+) -> EcgevalError:
     """The error for a name that is not among the `known` ones."""
     names = list(known)
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    return EcgevalError(f"unknown {kind} {name!r}", cure=f"{hint}Choose from: {', '.join(names)}.")
+    return EcgevalError(
+        f"unknown {kind} {name!r}", source=source, cure=f"{hint}Choose from: {', '.join(names)}."
+    )
 
 
 def checked_name(kind: str, name: str, known: Iterable[Name]) -> Name:

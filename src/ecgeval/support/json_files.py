@@ -4,10 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.text import read_text
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Stored = TypeVar("Stored", bound="BaseModel")
 
 _DECODER = json.JSONDecoder()
 # Only lines that cannot be a piece of JSON, so that a file that lost its head is still refused.
@@ -25,6 +30,20 @@ def read_json(path: Path) -> Any:
             cure="Check that this is the right file.",
         )
     return documents[0]
+
+
+def read_stored(path: Path, kind: type[Stored], cure: str) -> Stored:
+    """A file that ecgeval wrote. The default of `kind`'s field `format` is the newest it reads."""
+    content, newest = read_json(path), kind.model_fields["format"].default
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > newest:
+        cause = f"has format {version}, and this ecgeval reads up to {newest}"
+        raise EcgevalError(cause, source=path, cure="Upgrade ecgeval.")
+    try:
+        return kind.model_validate(content)
+    except ValueError as error:
+        cause = "was not written by ecgeval, or is damaged"
+        raise EcgevalError(cause, source=path, cure=cure) from error
 
 
 def read_json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -68,3 +68,4 @@ def test_a_dataset_is_seen_however_its_name_is_spelt():
     declared = ["PTB-XL", "MIMIC-IV-ECG", "CODE-15%"]
     kinds = ["ptbxl", "ludb", "mimic_iv_ecg", "code15"]
     assert seen_among(declared, kinds) == ["ptbxl", "mimic_iv_ecg", "code15"]
+    assert seen_among(["ptbxl, ludb"], kinds) == ["ptbxl", "ludb"]

@@ -17,13 +17,13 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ecgeval.ecg.value import Ecg
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, Failure
 from ecgeval.support.files import digest, safe_name, write_file
-from ecgeval.support.json_files import read_json
+from ecgeval.support.json_files import read_stored
 from ecgeval.support.tables import read_table, write_table
 from ecgeval.support.text import counted
 
@@ -138,12 +138,7 @@ class Store:
             raise EcgevalError(
                 "is not finished", source=self.path, cure="Run its command again to finish it."
             )
-        try:
-            return Outline.model_validate(read_json(file))
-        except ValidationError as error:
-            raise EcgevalError(
-                "is damaged", source=file, cure="Run its command again to rewrite it."
-            ) from error
+        return read_stored(file, Outline, "Run its command again to rewrite it.")
 
     def write_outline(self, outline: Outline) -> None:
         """Mark the run as finished. `cell_files` counts the jobs' files, to notice a lost one."""

@@ -21,6 +21,7 @@ class Subset:
     """Records of one dataset, in random order.
 
     `rows` has the index of the run's items, and the columns item, group, truth and fold.
+    For a linear probe of a quantity, `truth` is a number.
     """
 
     dataset: str

@@ -71,15 +71,15 @@ def check_encoder(encoder: EncoderBackend, *, count: int, seed: int) -> ModelChe
     checks = [Check(name, drift, f"at most {_MOST_DRIFT:g}", drift <= _MOST_DRIFT)]
     pairs = {label: np.concatenate([vectors["normal"], vectors[label]]) for label in _CONDITIONS}
     checks += [
-        _auroc(f"{label} against normal, by a linear probe", _probed(pair), _LEAST_PROBED)
+        _auroc(f"{label} against normal, by a linear probe", _probe_outputs(pair), _LEAST_PROBED)
         for label, pair in pairs.items()
     ]
     if encoder.kind != "encoder" or encoder.spec.partition(":")[0] not in PUBLISHED:
         return ModelCheck(encoder.name, tuple(checks), ())
-    return _with_weights(encoder, checks, pairs)
+    return _with_weight_checks(encoder, checks, pairs)
 
 
-def _with_weights(
+def _with_weight_checks(
     encoder: EncoderBackend, checks: list[Check], pairs: dict[str, NDArray[np.float32]]
 ) -> ModelCheck:
     from ecgeval.models.encoders.published import inspection
@@ -109,7 +109,7 @@ def _truth(count: int) -> NDArray[np.bool_]:
     return np.arange(count) >= count // 2
 
 
-def _probed(vectors: NDArray[np.float32]) -> NDArray[np.floating]:
+def _probe_outputs(vectors: NDArray[np.float32]) -> NDArray[np.floating]:
     probe = make_pipeline(StandardScaler(), RidgeClassifier(alpha=vectors.shape[1] / 10))
     scores: NDArray[np.floating] = cross_val_predict(
         probe, vectors.astype(float), _truth(len(vectors)), cv=_FOLDS, method="decision_function"

@@ -1,4 +1,4 @@
-"""The settings that built-in encoders take through `--option`."""
+"""Pooling: how a network's tokens become one vector."""
 
 from typing import Literal, TypeAlias
 

@@ -19,7 +19,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class ReloadedBackend(EncoderBackend):
-    """It travels without its `_model`, and a worker loads a copy by name. An object has no name."""
+    """It is pickled without `_model`. A worker loads it again, if it was given by name."""
 
     _model: Any
 

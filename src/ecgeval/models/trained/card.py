@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from ecgeval.datasets.targets import TargetKind
 from ecgeval.models.config import ModelConfig, Options
@@ -21,14 +21,13 @@ from ecgeval.models.user.objects import recorded
 from ecgeval.models.weights import weights_digest
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import digest, write_file
-from ecgeval.support.json_files import read_json
+from ecgeval.support.json_files import read_stored
 
 log = logging.getLogger(__name__)
 
 Mode: TypeAlias = Literal["linear", "attention", "full", "scratch"]
 Tensors: TypeAlias = Mapping[str, NDArray[Any]]
 
-FORMAT = 1
 CARD, WEIGHTS, PATIENTS = "model.json", "weights.safetensors", "patients.safetensors"
 _RESTORE = "Restore it from a copy, or train again."
 ENCODER_CURE = "Restore the encoder, or say where it is now with --option encoder=MODEL."
@@ -79,12 +78,22 @@ class EncoderRecipe(BaseModel):
         return encoder
 
 
+class Target(BaseModel):
+    """One output of the head. A probability above a label's `threshold` is a positive call."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    name: str
+    kind: TargetKind
+    threshold: float | None
+
+
 class ModelCard(BaseModel):
     """The content of `model.json`.
 
     Attributes:
         pooling: How a window's tokens become one vector. The linear mode leaves it to the encoder.
-        thresholds: A probability above its label's threshold is a positive call.
+        targets: In the order of the head's rows, which a JSON object would not be sure to keep.
         pretrained_on: The datasets that the encoder had seen, whose patients are not known.
         trained_on: The datasets whose patients are in the file of patients.
         sha256: Of the other two files, by name.
@@ -94,8 +103,7 @@ class ModelCard(BaseModel):
     mode: Mode
     encoder: EncoderRecipe
     pooling: Pooling | Literal["attention"] | None
-    targets: dict[str, TargetKind]
-    thresholds: dict[str, float]
+    targets: list[Target]
     pretrained_on: list[str]
     trained_on: list[str]
     sha256: dict[str, str] = {}
@@ -106,7 +114,13 @@ class ModelFolder:
 
     def __init__(self, name: str) -> None:
         self.path = Path(name.removeprefix("trained/")).expanduser().absolute()
-        self.card = _read_card(self.path)
+        if not (self.path / CARD).is_file():
+            raise EcgevalError(
+                f"is not a trained model (it has no {CARD})",
+                source=self.path,
+                cure="Give a finished training's --out. An absolute one is trained//data/model.",
+            )
+        self.card = read_stored(self.path / CARD, ModelCard, _RESTORE)
         for file in (self.path / WEIGHTS, self.path / PATIENTS):
             if not file.is_file() or weights_digest(file) != self.card.sha256.get(file.name):
                 cause = f"is missing, or is not the file that {CARD} describes"
@@ -134,22 +148,3 @@ class ModelFolder:
 
     def patients(self) -> PatientHashes:
         return safetensors.numpy.load_file(self.path / PATIENTS)["hashes"]
-
-
-def _read_card(folder: Path) -> ModelCard:
-    file = folder / CARD
-    if not file.is_file():
-        raise EcgevalError(
-            f"is not a trained model (it has no {CARD})",
-            source=folder,
-            cure="Give a finished training's --out. An absolute one is trained//data/model.",
-        )
-    content = read_json(file)
-    version = content.get("format") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        cause = f"has format {version}, and this ecgeval reads up to {FORMAT}"
-        raise EcgevalError(cause, source=file, cure="Upgrade ecgeval.")
-    try:
-        return ModelCard.model_validate(content)
-    except ValidationError as error:
-        raise EcgevalError("is damaged", source=file, cure=_RESTORE) from error

@@ -13,7 +13,7 @@ from ecgeval.models.config import ModelConfig
 from ecgeval.models.encoders.protocol import EncoderBackend, Vector, ragged
 from ecgeval.models.predictors.protocol import PredictorBackend
 from ecgeval.models.registry import find_route
-from ecgeval.models.trained.card import ENCODER_CURE, ModelFolder, TrainedOptions
+from ecgeval.models.trained.card import CARD, ENCODER_CURE, ModelFolder, TrainedOptions
 from ecgeval.models.trained.patients import count_known
 from ecgeval.parallel import Workers
 from ecgeval.support.errors import EcgevalError, RecordError
@@ -32,10 +32,14 @@ class TrainedPredictor(PredictorBackend):
     def __init__(self, name: str, config: ModelConfig) -> None:
         self.name, self.folder = name, ModelFolder(name)
         card = self.folder.card
-        self.labels, self.thresholds = tuple(card.targets), card.thresholds
+        self.labels = tuple(target.name for target in card.targets)
+        self.thresholds = {t.name: t.threshold for t in card.targets if t.threshold is not None}
         self.trained_on = tuple(card.pretrained_on)
         self._head = self.folder.tensors("head.")
-        self._is_label = np.array([kind == "label" for kind in card.targets.values()])
+        self._is_label = np.array([target.kind == "label" for target in card.targets])
+        if len(self.labels) != (rows := len(self._head["bias"])):
+            cause = f"names {len(self.labels)} targets, and the weights have {rows}"
+            raise EcgevalError(cause, source=self.folder.path / CARD, cure="Restore it.")
         self._encoder: EncoderBackend
         if card.mode == "linear":
             self._encoder = card.encoder.make(name, config)
@@ -52,8 +56,8 @@ class TrainedPredictor(PredictorBackend):
         return count_known(self.folder.patients(), records)
 
     def fingerprint(self) -> str | None:
-        own = self._encoder.fingerprint()
-        return own and digest([self.kind, own, self.folder.card.sha256, self.folder.card.targets])
+        own, weights = self._encoder.fingerprint(), self.folder.card.sha256
+        return own and digest([self.kind, own, weights, self._is_label.tolist()])
 
     def runs_on(self, workers: Workers) -> bool:
         return self._encoder.runs_on(workers)

@@ -1,4 +1,4 @@
-"""One life of a child process that speaks in lines, with no call that can block for ever."""
+"""A child process that exchanges lines of text, with no call that can block for ever."""
 
 import os
 import queue
@@ -57,11 +57,11 @@ class Child:
             raise EOFError
         return line
 
-    def note_noise(self, line: bytes) -> None:
-        """Keep a line of standard output among the program's last words."""
+    def remember(self, line: bytes) -> None:
+        """Keep a line of standard output for `recent_output`."""
         self._tail.append(line)
 
-    def last_words(self) -> str:
+    def recent_output(self) -> str:
         lines = (line.decode(errors="replace").strip() for line in self._tail.copy())
         return without_keys(" | ".join(filter(None, lines)))[-_TAIL_CHARACTERS:]
 

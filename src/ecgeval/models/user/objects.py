@@ -67,8 +67,7 @@ def split_options(
     arguments = {key: value for key, value in given.items() if key not in own.model_fields}
     for key in arguments:
         if key not in names and "**" not in names:
-            unknown = unknown_name("option", key, [*own.model_fields, *names])
-            raise EcgevalError(unknown.cause, source=model, cure=unknown.cure)
+            raise unknown_name("option", key, [*own.model_fields, *names], model)
     return own.parse({key: given[key] for key in given if key not in arguments}, model), arguments
 
 
@@ -115,15 +114,15 @@ def declared_fingerprint(model: object, arguments: Mapping[str, Any] | None = No
 
 def declared_trained_on(model: object) -> tuple[str, ...]:
     """The model's `trained_on`, be it an attribute or a method."""
-    return dataset_names(_declared(model, "trained_on"))
+    return as_names(_declared(model, "trained_on"))
 
 
 def declared_labels(model: object) -> tuple[str, ...]:
     """The model's `labels`, be it an attribute or a method."""
-    return dataset_names(_declared(model, "labels"))
+    return as_names(_declared(model, "labels"))
 
 
-def dataset_names(value: object) -> tuple[str, ...]:
+def as_names(value: object) -> tuple[str, ...]:
     """None, one name or several, as a tuple."""
     if value is None:
         return ()
@@ -138,13 +137,14 @@ def seen_among(trained_on: Iterable[str], datasets: Iterable[str]) -> list[str]:
     def bare(name: str) -> str:
         return re.sub(r"[\W_]", "", name.casefold())
 
-    seen = set(map(bare, trained_on))
+    seen = {bare(part) for name in trained_on for part in (name, *name.split(","))}
     return [name for name in dict.fromkeys(datasets) if bare(name) in seen]
 
 
 def describe(error: BaseException) -> str:
-    """An exception from a user's code, short and with no key in it."""
-    return without_keys(f"{type(error).__name__}: {error}").removesuffix(": ")[:500]
+    """An exception from a user's code, on one short line and with no key in it."""
+    text = without_keys(f"{type(error).__name__}: {error}")
+    return " ".join(text.split()).removesuffix(":")[:500]
 
 
 def _is_factory(found: object, method: str) -> bool:

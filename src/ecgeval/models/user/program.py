@@ -18,7 +18,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ecgeval.models.user.child import Child
-from ecgeval.models.user.objects import dataset_names
+from ecgeval.models.user.objects import as_names
 from ecgeval.models.user.secrets import command_without_keys, without_keys
 from ecgeval.support.errors import EcgevalError
 
@@ -154,8 +154,8 @@ class Program:
         hello = Hello(
             takes=None if takes is None else str(takes),
             fingerprint=None if fingerprint in (None, "") else str(fingerprint),
-            trained_on=dataset_names(message.get("trained_on")),
-            labels=dataset_names(message.get("labels")),
+            trained_on=as_names(message.get("trained_on")),
+            labels=as_names(message.get("labels")),
         )
         if self._hello not in (None, hello):
             raise EcgevalError(
@@ -198,13 +198,13 @@ class Program:
                 if line := child.read_line(min(timeout - waited, 1)):
                     if message := next(filter(is_wanted, _objects_in(line)), None):
                         return message
-                    child.note_noise(line)
+                    child.remember(line)
             child.stop(at_once=True)
             fate = f"gave no {what} in {timeout:g} s"
         except EOFError:
             fate = f"ended with status {child.stop()} before its {what}"
         self._child = None
-        words = child.last_words()
+        words = child.recent_output()
         raise _LostError(f"{fate}. It last printed: {words}" if words else fate)
 
 

@@ -71,7 +71,7 @@ class LocalBackend(ChatBackend):
         self._generator = None
 
     def _is_gem_folder(self) -> bool:
-        return is_folder(self._source) and bool(self._checkpoint.config.get("mm_ecg_tower"))
+        return is_folder(self._source) and self._checkpoint.has_ecg_encoder
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:

@@ -40,6 +40,11 @@ class Checkpoint:
             raise EcgevalError("a folder has no revisions", source=folder, cure="Leave it out.")
         return cls(str(folder), None, read_json(folder / _CONFIG), folder)
 
+    @property
+    def has_ecg_encoder(self) -> bool:
+        """Whether it reads the signal beside the picture, as GEM does."""
+        return bool(self.config.get("mm_ecg_tower"))
+
     def fingerprint(self) -> str:
         """The commit, or a hash of the folder's weights, configuration and code."""
         if self.commit:
@@ -62,7 +67,7 @@ def _download_config(repository: str, revision: str | None) -> Path:
     except Exception as error:
         raise EcgevalError(
             "is not a folder, and cannot be had from the Hugging Face Hub "
-            f"({describe(error).splitlines()[0]})",
+            f"({describe(error):.200})",
             source=repository,
             cure="Check the name and the connection. For a gated model, accept its terms on the "
             "Hub and set HF_TOKEN.",

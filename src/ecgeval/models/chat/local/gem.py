@@ -1,10 +1,8 @@
 """GEM's signal path: a transformer over the ECG, whose tokens go before the picture's."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
@@ -15,7 +13,7 @@ from ecgeval.ecg.leads import STANDARD_LEADS
 from ecgeval.ecg.value import Ecg
 from ecgeval.models.chat.local.checkpoint import Checkpoint
 from ecgeval.models.chat.protocol import CallError
-from ecgeval.models.encoders.published.checkpoints import load_tensors, read_tensors
+from ecgeval.models.encoders.published.checkpoints import load_tensors, read_tensors, under
 from ecgeval.models.encoders.published.inputs import select
 from ecgeval.models.encoders.published.network import Network, parameter
 from ecgeval.support.errors import EcgevalError, RecordError
@@ -73,7 +71,7 @@ def load_encoder(checkpoint: Checkpoint, separate: Path | None, width: int) -> S
         with safetensors.safe_open(shard, "pt") as file:
             keys = [key for key in list(file.keys()) if key.startswith(PREFIXES)]
             tensors |= {key: file.get_tensor(key) for key in keys}
-    tower = _under(_TOWER, tensors)
+    tower = under(_TOWER, tensors)
     if bool(tower) == bool(separate):
         cure = "Give the authors' cpt_wfep_epoch_20.pt as --option ecg_tower=FILE."
         raise EcgevalError(
@@ -81,9 +79,9 @@ def load_encoder(checkpoint: Checkpoint, separate: Path | None, width: int) -> S
             source=checkpoint.source,
             cure="Leave out --option ecg_tower." if tower else cure,
         )
-    tower = _under("ecg.", read_tensors(separate)) if separate else tower
+    tower = under("ecg.", read_tensors(separate)) if separate else tower
     depth = len({match[1] for key in tower if (match := re.search(r"resblocks\.(\d+)", key))})
-    tower |= {f"projector.{key}": value for key, value in _under(_PROJECTOR, tensors).items()}
+    tower |= {f"projector.{key}": value for key, value in under(_PROJECTOR, tensors).items()}
     source = separate or checkpoint.folder
     return load_tensors(lambda: SignalEncoder(depth, width), tower, source, "GEM's ECG encoder")
 
@@ -96,7 +94,3 @@ def samples_of(ecg: Ecg) -> Tensor:
     except RecordError as error:
         raise CallError(f"the ECG {error.cause}") from error
     return torch.tensor(np.pad(samples, ((0, 0), (0, _SAMPLES - samples.shape[1])))[None])
-
-
-def _under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Tensor]:
-    return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}

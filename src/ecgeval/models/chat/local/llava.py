@@ -67,10 +67,7 @@ def load(
     )
     config = _config(checkpoint.config, tower, tokenizer.unk_token_id)
     processor = _processor(checkpoint.config, config, tokenizer)
-    is_gem, is_stitched = (
-        bool(checkpoint.config.get("mm_ecg_tower")),
-        _is_stitched(checkpoint.config),
-    )
+    is_gem, is_stitched = checkpoint.has_ecg_encoder, _is_stitched(checkpoint.config)
     kind = LlavaPrompter if is_stitched else GemPrompter if is_gem else FlatPrompter
     prompter = kind(processor, options, checkpoint.source)
     name = f"Llava{'Next' * is_stitched}ForConditionalGeneration"
@@ -174,7 +171,7 @@ def _is_stitched(original: dict[str, Any]) -> bool:
 
 
 def _refuse_other_variants(checkpoint: Checkpoint, options: LocalOptions) -> None:
-    is_gem = bool(checkpoint.config.get("mm_ecg_tower"))
+    is_gem = checkpoint.has_ecg_encoder
     for key, (supported, default) in _SUPPORTED.items():
         value = checkpoint.config.get(key, default)
         if value not in supported or (

@@ -30,7 +30,7 @@ def load_generator(checkpoint: Checkpoint, options: LocalOptions, device: str | 
         raise
     except Exception as error:
         raise EcgevalError(
-            f"cannot be loaded ({' '.join(describe(error).split())})",
+            f"cannot be loaded ({describe(error)})",
             source=checkpoint.source,
             cure=_cure(error),
         ) from error
@@ -57,7 +57,7 @@ def _placement(device: str, dtype: str) -> dict[str, Any]:
 def _load(
     checkpoint: Checkpoint, options: LocalOptions, placement: dict[str, Any]
 ) -> tuple[Any, dict[str, Any], Prompter]:
-    if options.ecg_tower and not checkpoint.config.get("mm_ecg_tower"):
+    if options.ecg_tower and not checkpoint.has_ecg_encoder:
         cause = "has no ECG encoder, so --option ecg_tower does not apply"
         raise EcgevalError(cause, source=checkpoint.source, cure="Leave it out.")
     if llava.is_original(checkpoint):

@@ -4,7 +4,6 @@ import copy
 import inspect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 from typing import Any
 
 from PIL.Image import Image
@@ -23,7 +22,7 @@ class Prompter(ABC):
         self._processor, self._options = processor, options
         self._picture: bytes | None = None
         self._image: Image | None = None
-        self._pixels = _Remembering(getattr(processor, "image_processor", None))
+        self._pixels = _CachedImageProcessor(getattr(processor, "image_processor", None))
         if self._pixels.wrapped is not None and not options.trust_remote_code:
             processor.image_processor = self._pixels
         self._source = source
@@ -33,7 +32,8 @@ class Prompter(ABC):
         template_names = _names_in(getattr(processor, "chat_template", None))
         self._picture_options = {key: given[key] for key in given if key in known}
         self._template_options = {key: given[key] for key in given if key not in known}
-        _refuse_unknown(self._template_options, template_names, known, source)
+        for key in (key for key in self._template_options if key not in template_names):
+            raise unknown_name("option", key, [*LocalOptions.model_fields, *known], source)
 
     def inputs(self, conversation: Conversation) -> dict[str, Any]:
         picture = conversation.picture
@@ -120,7 +120,7 @@ class TemplatePrompter(Prompter):
         return {"modals": ["text"], **inputs} if image is None else inputs
 
 
-class _Remembering:
+class _CachedImageProcessor:
     """Stands in for an image processor, and repeats its result until that is cleared."""
 
     def __init__(self, wrapped: Any) -> None:
@@ -140,12 +140,3 @@ def _names_in(template: object) -> set[str]:
     """The words in a template's code, among which are the variables that it reads."""
     code = re.findall(r"\{[{%].*?[%}]\}", str(template), re.DOTALL)
     return set(re.findall(r"\w+", " ".join(code)))
-
-
-def _refuse_unknown(
-    given: Collection[str], template_names: set[str], picture_names: Collection[str], source: str
-) -> None:
-    for key in given:
-        if key not in template_names:
-            unknown = unknown_name("option", key, [*LocalOptions.model_fields, *picture_names])
-            raise EcgevalError(unknown.cause, source=source, cure=unknown.cure)

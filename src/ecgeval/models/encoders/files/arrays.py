@@ -99,14 +99,8 @@ def _decoding(path: Path) -> Iterator[None]:
     try:
         yield
     except (EOFError, OverflowError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise _unreadable(path, error) from error
-
-
-def _unreadable(path: Path, error: Exception) -> EcgevalError:
-    if "Python objects" in str(error):
-        return EcgevalError(
-            "holds pickled Python objects, which are never loaded",
-            source=path,
-            cure="Save plain arrays: np.asarray(ids, dtype=str) and np.stack(vectors).",
-        )
-    return EcgevalError("is not a whole NumPy file", source=path, cure="Write it again.")
+        cause, cure = "is not a whole NumPy file", "Write it again."
+        if "Python objects" in str(error):
+            cause = "holds pickled Python objects, which are never loaded"
+            cure = "Save plain arrays: np.asarray(ids, dtype=str) and np.stack(vectors)."
+        raise EcgevalError(cause, source=path, cure=cure) from error

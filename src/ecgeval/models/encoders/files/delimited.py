@@ -31,7 +31,7 @@ _LIST = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")
 def read_delimited(path: Path) -> VectorTable:
     text = read_text(path)
     with blaming(path):
-        headings, rows = _headed(text_rows(text, _likeness), path)
+        headings, rows = _headings_and_rows(text_rows(text, _count_numbers), path)
         id_at, dataset_at = named(headings, ID_NAMES), named(headings, ["dataset"])
         # pandas leaves its index unnamed.
         if id_at is None and headings[0]:
@@ -76,14 +76,14 @@ def _is_list(cell: str) -> bool:
     return is_numeric and len(items) > 1 and not re.fullmatch(r"-?\d+,\d+", cell)
 
 
-def _likeness(cells: list[str]) -> int:
+def _count_numbers(cells: list[str]) -> int:
     """How many numbers a row holds. A whole list counts for more than the pieces of a split one."""
     spaced = (cell for cell in cells[1:] if " " in cell and all(map(is_number, cell.split())))
     lists = {*spaced, *(cell for cell in cells if len(cells) > 1 and _LIST.search(cell))}
     return sum(map(is_number, cells)) + sum(len(_items(cell)) + 1 for cell in lists)
 
 
-def _headed(rows: Iterator[Row], path: Path) -> tuple[list[str], Iterator[Row]]:
+def _headings_and_rows(rows: Iterator[Row], path: Path) -> tuple[list[str], Iterator[Row]]:
     """The headings and the rows below them. A table with no headings has the id first."""
     rows = (row for row in rows if any(row[1][1:]))  # Titles and notes fill only one cell.
     top = list(itertools.islice(rows, HEAD_ROWS))

@@ -46,7 +46,7 @@ _NETWORKS: dict[Family, Callable[..., Network]] = {
 }
 # A Dask worker may have several threads, and should still load a model once.
 _LOADING = threading.Lock()
-_LEAVE_VECTORS_ALONE = {"weights", "repo", "revision", "batch_size"}
+_NOT_IN_THE_FINGERPRINT = {"weights", "repo", "revision", "batch_size"}
 
 
 class PublishedBackend(NetworkBackend):
@@ -100,7 +100,7 @@ class PublishedBackend(NetworkBackend):
         return run_network(self.network(), batch, self.device, self.name)
 
     def _recipe(self) -> dict[str, Any]:
-        options = self._options.model_dump(mode="json", exclude=_LEAVE_VECTORS_ALONE)
+        options = self._options.model_dump(mode="json", exclude=_NOT_IN_THE_FINGERPRINT)
         return {"weights_sha256": self.sha256, **options}
 
 

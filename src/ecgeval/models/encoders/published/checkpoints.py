@@ -21,9 +21,9 @@ _CONTAINER_KEYS = ("state_dict", "model_state_dict", "model", "encoder")
 #: What `DataParallel` and `torch.compile` put before every key.
 _WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")
 #: Objects that are saved beside the tensors: scores, arguments and configurations.
-_BYSTANDERS = re.compile(r"(numpy|omegaconf|pathlib)\..*|argparse\.Namespace|.*Config")
+_SKIPPED_OBJECTS = re.compile(r"(numpy|omegaconf|pathlib)\..*|argparse\.Namespace|.*Config")
 #: PyTorch cannot list the objects in a file of its old format, so these are offered unasked.
-_USUAL_BYSTANDERS = ("numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar", "numpy.dtype")
+_USUALLY_SKIPPED = ("numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar", "numpy.dtype")
 _RESAVE = "If you trust the file, load it yourself and save only its tensors, as safetensors."
 _FETCH_AGAIN = "Download it again; it may be cut off, or be a web page or a Git LFS pointer."
 
@@ -49,7 +49,7 @@ def load_tensors(
     """A network made of these `tensors`, which were read from `path`."""
     with torch.device("meta"):
         network = build()
-        tensors = _under_prefix(tensors, network)
+        tensors = _encoder_tensors(tensors, network)
         network.adapt(tensors)
     blanks = network.state_dict()
     keys = {key: network.checkpoint_key(key) for key in blanks}
@@ -93,19 +93,24 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     )
 
 
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The tensors whose keys begin with `prefix`, without it."""
+    return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
+
+
 def _unpickle(path: Path, head: bytes) -> Any:
     is_zip = zipfile.is_zipfile(path)
     if not (is_zip or head.startswith(pickle.PROTO)):
         raise EcgevalError("is not a whole checkpoint", source=path, cure=_FETCH_AGAIN)
     try:
         found = torch.serialization.get_unsafe_globals_in_checkpoint(path) if is_zip else []
-        if code := [name for name in found if not _BYSTANDERS.fullmatch(name)]:
+        if code := [name for name in found if not _SKIPPED_OBJECTS.fullmatch(name)]:
             raise EcgevalError(
                 f"holds pickled code ({some_of(sorted(code))}), which is never run",
                 source=path,
                 cure=_RESAVE,
             )
-        stand_ins: list[Any] = [(_Ignored, name) for name in {*found, *_USUAL_BYSTANDERS}]
+        stand_ins: list[Any] = [(_Ignored, name) for name in {*found, *_USUALLY_SKIPPED}]
         with torch.serialization.safe_globals(stand_ins), warnings.catch_warnings(action="ignore"):
             return torch.load(path, map_location="cpu", weights_only=True, mmap=is_zip)
     except pickle.UnpicklingError as error:
@@ -114,12 +119,12 @@ def _unpickle(path: Path, head: bytes) -> Any:
         ) from error
 
 
-def _under_prefix(tensors: dict[str, Tensor], network: Network) -> dict[str, Tensor]:
+def _encoder_tensors(tensors: dict[str, Tensor], network: Network) -> dict[str, Tensor]:
     """The encoder's tensors, without the heads and predictors that are saved around it."""
     wanted = [network.checkpoint_key(key) for key in network.state_dict()]
     hits = {prefix: sum(prefix + key in tensors for key in wanted) for prefix in network.prefixes}
     prefix = max(hits, key=hits.__getitem__) if any(hits.values()) else ""
-    return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
+    return under(prefix, tensors)
 
 
 def _mismatches(
