@@ -8,13 +8,11 @@ from threadpoolctl import threadpool_limits
 
 import ecgeval
 from ecgeval.ecg.value import Ecg
-from perf.harness import Figure, real_data, side_by_side
-
-_RECORDS = 4
+from perf.harness import Figure, ludb_sample, side_by_side
 
 
 def measure() -> list[Figure]:
-    ecgs = [record.read() for record in ecgeval.open_dataset(real_data() / "ludb").sample(_RECORDS)]
+    ecgs = ludb_sample()
     with threadpool_limits(1):
         theirs, ours = side_by_side(
             lambda: _neurokit(ecgs),
@@ -22,8 +20,8 @@ def measure() -> list[Figure]:
             rounds=3,
         )
     detail = (
-        f"{1000 * ours / _RECORDS:.0f} ms against {1000 * theirs / _RECORDS:.0f} ms a record; "
-        f"{_RECORDS} LUDB records of 10 s at 500 Hz, one core"
+        f"{1000 * ours / len(ecgs):.0f} ms against {1000 * theirs / len(ecgs):.0f} ms a record; "
+        f"{len(ecgs)} LUDB records of 10 s at 500 Hz, one core"
     )
     return [Figure("Whole analysis against NeuroKit2's DWT", theirs / ours, detail, at_least=50)]
 

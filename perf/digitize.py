@@ -4,13 +4,11 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 import ecgeval
-from perf.harness import Figure, real_data, side_by_side
-
-_RECORDS = 4
+from perf.harness import Figure, ludb_sample, side_by_side
 
 
 def measure() -> list[Figure]:
-    ecgs = [record.read() for record in ecgeval.open_dataset(real_data() / "ludb").sample(_RECORDS)]
+    ecgs = ludb_sample()
     pages = [ecgeval.render(ecg).pixels for ecg in ecgs]
     cv2.setNumThreads(1)
     with threadpool_limits(1):
@@ -20,7 +18,8 @@ def measure() -> list[Figure]:
             rounds=3,
         )
     detail = (
-        f"{1000 * tracing / _RECORDS:.0f} ms against {1000 * analysis / _RECORDS:.0f} ms a record; "
-        f"{_RECORDS} LUDB records as `3x4+1` pages of 2200 × 1700, both in memory, one core"
+        f"{1000 * tracing / len(ecgs):.0f} ms against {1000 * analysis / len(ecgs):.0f} ms "
+        f"a record; {len(ecgs)} LUDB records as `3x4+1` pages of 2200 × 1700, both in memory, "
+        "one core"
     )
     return [Figure("Digitising a clean page, in analyses", tracing / analysis, detail, at_most=10)]

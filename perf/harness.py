@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import ecgeval
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -38,6 +40,11 @@ def real_data() -> Path:
     if not folder:
         sys.exit("Set ECGEVAL_TEST_DATA to the folder of real ECGs (see CONTRIBUTING.md).")
     return Path(folder)
+
+
+def ludb_sample(count: int = 4) -> "list[ecgeval.Ecg]":
+    """A few real records of 10 s at 500 Hz, the same on every run."""
+    return [record.read() for record in ecgeval.open_dataset(real_data() / "ludb").sample(count)]
 
 
 def seconds(call: Callable[[], object]) -> float:
