@@ -81,6 +81,7 @@ def test_bad_json_is_named_with_its_line(tmp_path, text, message):
     [
         ("path,patient_id\na.csv,松田\nb.csv,西田\n", "cp932"),
         ("path,patient_id,labels\na.csv,田中,心房細動\nb.csv,山田,正常\n", "cp932"),
+        ("path;labels;report\na;ФП;Фибрилляция предсердий\nb;;Синусовый ритм\n", "cp1251"),
         ("I (µV),II (µV)\n1,2\n3,4\n", "cp1252"),
         ("path,report\na,ÄÖÜ äöü\n", "cp1252"),
         ("path,report\na,±5 µV ½ €\n", "cp1252"),

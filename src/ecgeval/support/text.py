@@ -7,9 +7,12 @@ from pathlib import Path
 
 from ecgeval.support.errors import EcgevalError
 
-# Most likely first. A short file fits several equally well, and `µV` must not become Japanese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp932", "gb18030", "cp949", "latin_1"]
-_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+# Each with a penalty, as a short file fits several equally well and `µV` must not become Japanese.
+_ENCODINGS = {
+    "utf_8": 0, "utf_16": 0.1, "utf_32": 0.2, "cp1252": 0.3, "cp932": 0.4, "gb18030": 0.5,
+    "cp949": 0.6, "latin_1": 0.7, "cp1251": 1,
+}  # fmt: skip
+_WIDE_ENCODINGS = {"utf_16": 0, "utf_32": 0.1, "utf_16_le": 0.2, "utf_16_be": 0.3}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -23,10 +26,10 @@ def encoding_of(content: bytes) -> str:
             return "utf_8"
     from charset_normalizer import from_bytes
 
-    names = _WIDE_ENCODINGS if is_wide else _ENCODINGS
-    matches = from_bytes(content + b"\n" * (len(content) % 2), cp_isolation=names, threshold=9)
+    penalty = _WIDE_ENCODINGS if is_wide else _ENCODINGS
+    matches = from_bytes(content + b"\n" * (len(content) % 2), cp_isolation=[*penalty], threshold=9)
     chaos = {name: match.chaos for match in matches for name in match.could_be_from_charset}
-    return min(chaos, key=lambda name: chaos[name] + names.index(name) / 10, default="utf_8")
+    return min(chaos, key=lambda name: chaos[name] + penalty[name], default="utf_8")
 
 
 def decode(content: bytes) -> str:
