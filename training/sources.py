@@ -10,13 +10,13 @@ from numpy.random import Generator
 from ecgeval.analysis.waves.delineate import delineate
 from ecgeval.analysis.waves.preparation import KINDS, RATE
 from ecgeval.analysis.waves.types import Delineation, Wave
-from ecgeval.datasets.ludb import annotations
 from ecgeval.datasets.open import open_dataset
 from ecgeval.datasets.record import Record
 from ecgeval.simulate.conditions import CONDITIONS, RHYTHM_CONDITIONS
 from ecgeval.simulate.simulate import simulate_ecg
 from ecgeval.simulate.sites import SITES
 from ecgeval.support.errors import EcgevalError
+from training.annotations import annotations
 from training.example import QRS, Example, P, T
 from training.labels import Marks, labelled, with_unknown
 from training.split import Part, ludb_part

@@ -9,11 +9,11 @@ import wfdb
 
 import ecgeval
 from ecgeval import EcgevalError, open_dataset
-from ecgeval.datasets.ludb import AnnotatedWave, annotations
 from ecgeval.datasets.vocabulary import VOCABULARY
 from ecgeval.support.errors import RecordError
 from tests.datasets.made import make_code15, make_mimic, make_ptbxl, save_challenge
 from tests.ecg.made import LEADS, assert_same, microvolts, save_wfdb
+from training.annotations import AnnotatedWave, annotations
 
 
 @pytest.fixture(scope="module")

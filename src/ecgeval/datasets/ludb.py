@@ -1,25 +1,14 @@
-"""LUDB: its diagnoses, and the wave boundaries that cardiologists marked in every lead."""
+"""LUDB, whose headers carry the diagnoses."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 from ecgeval.datasets.listing import CODE_SEPARATOR
 from ecgeval.datasets.public import PublicDataset
-from ecgeval.datasets.record import Record
 from ecgeval.datasets.vocabulary import Labelling
 from ecgeval.ecg.formats.wfdb_header import Header
 from ecgeval.ecg.formats.wfdb_record import is_ludb
-from ecgeval.ecg.leads import STANDARD_LEADS
-from ecgeval.ecg.reader import blaming
-from ecgeval.support.errors import RecordError
-
-WaveKind = Literal["P", "QRS", "T"]
-
-_RATE = 500.0
-_PEAKS: dict[str, WaveKind] = {"p": "P", "N": "QRS", "t": "T"}
 
 # For each label, a pattern that matches the start of LUDB's statements, in lower case.
 # fmt: off
@@ -61,31 +50,6 @@ _UNCLEAR = {"mi": _UNDEFINED, "sttc": _UNDEFINED} | {
 }
 
 
-@dataclass(frozen=True)
-class AnnotatedWave:
-    """One wave in one lead, in seconds. A boundary that was not marked is `None`."""
-
-    kind: WaveKind
-    onset: float | None
-    peak: float
-    offset: float | None
-
-
-def annotations(record: Record) -> dict[str, list[AnnotatedWave]]:
-    """The waves of each lead in order. LUDB leaves the first and last beats unmarked."""
-    import wfdb
-
-    waves = {}
-    for lead in STANDARD_LEADS:
-        path = record.path.with_suffix(f".{lead.lower()}")
-        with blaming(path):
-            if not path.read_bytes().endswith(b"\0\0"):
-                raise RecordError("the annotations are truncated", cure="Download the file again.")
-        marks = wfdb.rdann(str(path.with_suffix("")), lead.lower())
-        waves[lead] = _waves(marks.symbol, (marks.sample / (record.rate or _RATE)).tolist())
-    return waves
-
-
 def ludb_fields(header: Header) -> dict[str, Any]:
     """The source, statements and labelling of a record. Each record is another patient's."""
     if not is_ludb(header):
@@ -112,19 +76,8 @@ def _labelling(statements: frozenset[str]) -> Labelling:
     )
 
 
-def _waves(symbols: Sequence[str], times: Sequence[float]) -> list[AnnotatedWave]:
-    def boundary(index: int, symbol: str) -> float | None:
-        return times[index] if 0 <= index < len(symbols) and symbols[index] == symbol else None
-
-    return [
-        AnnotatedWave(_PEAKS[symbol], boundary(i - 1, "("), times[i], boundary(i + 1, ")"))
-        for i, symbol in enumerate(symbols)
-        if symbol in _PEAKS
-    ]
-
-
 # fmt: off
 DATASET = PublicDataset(
     "ludb", "LUDB", "Kalyakulina et al., IEEE Access 8:186181 (2020)", "ludb/1.0.1",
     licence="Open Data Commons Attribution License 1.0", from_header=ludb_fields,
-    record_name=r"[1-9]\d{0,2}", is_numbered=True)
+    record_name=r"[1-9]\d{0,2}", is_numbered=True, is_one_per_patient=True)

@@ -1,0 +1,51 @@
+"""The wave boundaries that cardiologists marked in every lead of LUDB."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import wfdb
+
+from ecgeval.datasets.record import Record
+from ecgeval.ecg.leads import STANDARD_LEADS
+from ecgeval.ecg.reader import blaming
+from ecgeval.support.errors import RecordError
+
+WaveKind = Literal["P", "QRS", "T"]
+
+_RATE = 500.0
+_PEAKS: dict[str, WaveKind] = {"p": "P", "N": "QRS", "t": "T"}
+
+
+@dataclass(frozen=True)
+class AnnotatedWave:
+    """One wave in one lead, in seconds. A boundary that was not marked is `None`."""
+
+    kind: WaveKind
+    onset: float | None
+    peak: float
+    offset: float | None
+
+
+def annotations(record: Record) -> dict[str, list[AnnotatedWave]]:
+    """The waves of each lead in order. LUDB leaves the first and last beats unmarked."""
+    waves = {}
+    for lead in STANDARD_LEADS:
+        path = record.path.with_suffix(f".{lead.lower()}")
+        with blaming(path):
+            if not path.read_bytes().endswith(b"\0\0"):
+                raise RecordError("the annotations are truncated", cure="Download the file again.")
+        marks = wfdb.rdann(str(path.with_suffix("")), lead.lower())
+        waves[lead] = _waves(marks.symbol, (marks.sample / (record.rate or _RATE)).tolist())
+    return waves
+
+
+def _waves(symbols: Sequence[str], times: Sequence[float]) -> list[AnnotatedWave]:
+    def boundary(index: int, symbol: str) -> float | None:
+        return times[index] if 0 <= index < len(symbols) and symbols[index] == symbol else None
+
+    return [
+        AnnotatedWave(_PEAKS[symbol], boundary(i - 1, "("), times[i], boundary(i + 1, ")"))
+        for i, symbol in enumerate(symbols)
+        if symbol in _PEAKS
+    ]
