@@ -80,6 +80,12 @@ def test_the_code_releases_are_read_in_millivolts(tmp_path, name, others, scale)
     assert any("halved" in warning for warning in told.warnings) == (scale == 2)
 
 
+def test_a_file_in_codes_layout_keeps_its_own_lead_names(tmp_path):
+    padded = np.pad(STACK[:, ::-1].transpose(0, 2, 1), ((0, 0), (1898, 1898), (0, 0)))
+    save_hdf5(tmp_path / "exams.h5", {"tracings": padded / 500, "leads": LEADS[::-1], "fs": 500})
+    assert_same(row_of(tmp_path / "exams.h5", 0, unit=None))
+
+
 def test_cpscs_struct_gives_age_and_sex(tmp_path):
     savemat(tmp_path / "a.mat", {"ECG": {"sex": "Male", "age": 60, "data": microvolts()}})
     subject = arrays.read_subject(tmp_path / "a.mat")

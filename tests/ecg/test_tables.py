@@ -88,6 +88,13 @@ def test_unnamed_leads_are_taken_in_the_usual_order_with_a_warning(tmp_path, tex
     assert ecg.warnings == ("lead order assumed: the file names no leads",)
 
 
+def test_unnamed_augmented_leads_are_placed_by_their_sums_as_in_an_array(tmp_path):
+    text = FRAME.iloc[:, [0, 1, 2, 3, 5, 4, *range(6, 12)]].to_csv(header=False, index=False)
+    ecg = read(tmp_path, text, rate=500, unit="mV")
+    assert_same(ecg)
+    assert "aVR, aVF, aVL" in ecg.warnings[0]
+
+
 @pytest.mark.parametrize("heading", ["{} (uV)", "{} [µV]", "{}_uV", "{} (U V)", "{} (microvolts)"])
 def test_the_unit_is_read_from_the_headings(tmp_path, heading):
     assert_same(read(tmp_path, WHOLE.rename(columns=heading.format).to_csv(), rate=500))
@@ -117,6 +124,7 @@ def test_one_lead_with_decimal_commas(tmp_path):
         ("time", SECONDS, 500),
         ("Time", np.arange(300) * 2, 500),
         ("t [ms]", np.arange(300), 1000),
+        ("time (min)", np.arange(300) / 6000, 100),
         ("time_s", (np.arange(300) / 360).round(3), 360),
         ("Elapsed time", [f"0:{s:06.3f}" for s in SECONDS], 500),
         ("timestamp", pd.date_range("2024-01-01", periods=300, freq="4ms"), 250),

@@ -13,24 +13,25 @@ MAX_VALUES = 100_000_000
 MIN_RATE, MAX_RATE = 20, 100_000
 
 _CUT_IT = "Cut the recording into shorter ones."
+_SPLIT_IT = "Make it smaller, or split it into several files."
 
 
 def check_file(path: Path, most: int | None = MAX_FILE_BYTES) -> None:
     """Refuse what is not an ordinary file of a size that can be read."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
-        raise RecordError("is not a file", cure="Give one ECG's file.")
+        raise RecordError("is not a file", cure="Give an ordinary file.")
     if status.st_size == 0:
         raise RecordError("is empty", cure="Save or download it again.")
     if most is not None and status.st_size > most:
         size = f"{status.st_size / 1e6:,.0f} MB"
-        raise RecordError(f"is {size}, over the limit of {most / 1e6:,.0f} MB", cure=_CUT_IT)
+        raise RecordError(f"is {size}, over the limit of {most / 1e6:,.0f} MB", cure=_SPLIT_IT)
 
 
 def check_unpacked(size: int, most: int = MAX_FILE_BYTES) -> None:
     """Refuse a compressed file whose content is too large."""
     if size > most:
-        raise RecordError(f"unpacks to over the limit of {most / 1e6:,.0f} MB", cure=_CUT_IT)
+        raise RecordError(f"unpacks to over the limit of {most / 1e6:,.0f} MB", cure=_SPLIT_IT)
 
 
 def check_shape(leads: int, samples: int, rate: float | None = None) -> None:

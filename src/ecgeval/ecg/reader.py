@@ -43,6 +43,12 @@ def read(path: StrPath, *, rate: float | None = None, unit: str | None = None) -
 
     Raises:
         EcgevalError: The file cannot be read, or its rate or unit cannot be known.
+
+    Example:
+        >>> import ecgeval
+        >>> header = ecgeval.write_wfdb(ecgeval.Ecg([[0.1, 0.5]], 500, ("II",)), "ecgs/short")
+        >>> ecgeval.read(header).leads
+        ('II',)
     """
     check_description(rate, unit)
     try:

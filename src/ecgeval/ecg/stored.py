@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecgeval.ecg.channels import ASSUMED_ORDER, choose_leads
-from ecgeval.ecg.leads import INDEPENDENT_LEADS, LIMB_LEADS, LIMB_WEIGHTS, STANDARD_LEADS
+from ecgeval.ecg.leads import INDEPENDENT_LEADS, LIMB_WEIGHTS, STANDARD_LEADS
 from ecgeval.ecg.limits import check_shape
 from ecgeval.ecg.quality import inconsistent_limb_leads, quality_warnings
 from ecgeval.ecg.units import millivolts_in, standard_unit
@@ -61,7 +61,7 @@ class Stored:
 
         warnings = [*self.warnings, *self._overruled(rate, unit), *notes]
         if self.is_order_assumed and len(leads) > 1:
-            signal, note = _in_likely_order(signal)
+            signal, note = _in_likely_order(signal, leads)
             warnings.insert(0, note)
         warnings += quality_warnings(signal, own_rate, leads)
         signal.flags.writeable = False  # So that `Ecg` need not copy it.
@@ -80,18 +80,14 @@ class Stored:
         return notes
 
 
-def _in_likely_order(signal: NDArray[np.float32]) -> tuple[NDArray[np.float32], str]:
+def _in_likely_order(
+    signal: NDArray[np.float32], leads: tuple[str, ...]
+) -> tuple[NDArray[np.float32], str]:
     """Twelve unnamed leads, with the augmented ones placed by their sums of leads I and II."""
-    if inconsistent_limb_leads(signal, STANDARD_LEADS):
+    if leads == STANDARD_LEADS and inconsistent_limb_leads(signal, leads):
         for augmented in _OTHER_ORDERS:
-            order = [
-                0,
-                1,
-                2,
-                *(3 + augmented.index(lead) for lead in LIMB_LEADS[3:]),
-                *range(6, 12),
-            ]
-            if not inconsistent_limb_leads(signal[order], STANDARD_LEADS):
+            order = list(map((*leads[:3], *augmented, *leads[6:]).index, leads))
+            if not inconsistent_limb_leads(signal[order], leads):
                 found = f"channels 4 to 6 fit {', '.join(augmented)} and are read so"
                 return signal[order], f"{ASSUMED_ORDER}; {found}"
     return signal, ASSUMED_ORDER

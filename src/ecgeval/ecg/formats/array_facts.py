@@ -29,7 +29,7 @@ def key_of(name: str) -> str:
 
 
 class ArrayFacts:
-    """What a file's small variables say, wherever in its groups or structs they lie."""
+    """The metadata in a file's small variables, in any of its groups or structs."""
 
     def __init__(self, variables: Mapping[str, Any]) -> None:
         self._variables = variables

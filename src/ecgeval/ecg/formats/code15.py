@@ -64,7 +64,7 @@ def as_published(
     if "exam_id" in variables or path.stem == "exams":
         halved = stored.samples / STORED_PER_MILLIVOLT
         notes = [_HALVED] if unit else []
-        return Stored(halved, STANDARD_LEADS, millivolts, stored.rate or RATE, warnings=notes)
+        return Stored(halved, stored.names, millivolts, stored.rate or RATE, warnings=notes)
     if path.stem != _CODE_TEST:
         return stored
     stored = replace(stored, rate=stored.rate or rate or RATE)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ecgeval.ecg.channels import ASSUMED_ORDER, left_out_warning, unnamed_leads
+from ecgeval.ecg.channels import left_out_warning, unnamed_leads
 from ecgeval.ecg.formats import time_column, wearables
 from ecgeval.ecg.formats.numbers import NotANumberError, is_number, parse_clock, parse_numbers
 from ecgeval.ecg.formats.sheets import HEAD_ROWS, Row, peek_rows, read_rows
@@ -207,7 +207,7 @@ def _lead_columns(layout: TableLayout) -> dict[int, str]:
 
 
 def _time_columns(layout: TableLayout) -> list[int]:
-    """Those that name a unit come first: a sensor's own clock is steadier than a phone's."""
+    """The time columns. Those with a unit come first, as a sensor's clock has one and is best."""
     leads = _lead_columns(layout)
     headings = enumerate(layout.headings)
     timed = [c for c, name in headings if name and c not in leads and time_column.is_time(name)]
@@ -230,7 +230,7 @@ def _signal(columns: _Columns, layout: TableLayout) -> Stored:
         warnings = left_out_warning([name for name in others if not time_column.is_index(name)])
     else:
         leads = _unnamed_columns(columns, clocks)
-        names, warnings = list(unnamed_leads(len(leads))), [ASSUMED_ORDER] * (len(leads) > 1)
+        names, warnings = list(unnamed_leads(len(leads))), []
         if len(leads) == 1 and is_other_signal(headings[leads[0]]):
             names = [headings[leads[0]]]
     samples, rate = columns.numbers(leads), None
@@ -246,11 +246,13 @@ def _signal(columns: _Columns, layout: TableLayout) -> Stored:
         if time_column.is_even(times) and times[1] - times[0] <= 1 / MIN_RATE:
             rate = time_column.rate_from(times, 1.0)
     own_units = [_unit(layout, column) for column in leads]
-    return Stored(samples, names, own_units, rate or layout.rate, warnings)
+    return Stored(
+        samples, names, own_units, rate or layout.rate, warnings, is_order_assumed=not named
+    )
 
 
 def _unnamed_columns(columns: _Columns, clocks: list[int]) -> list[int]:
-    """Those that are left without the counting columns at the start and an empty one at the end."""
+    """The columns of samples: all but clocks, leading row counters and trailing empty ones."""
     leads = [column for column in range(columns.width) if column not in clocks]
     while len(leads) not in (8, 12) and leads and not any(columns.text(leads[-1])):
         leads.pop()

@@ -55,17 +55,19 @@ def other_lead_in(heading: str) -> str | None:
 
 
 def likeness(cells: list[str]) -> int:
-    """Lead names count for most; failing those, a row of numbers."""
+    """How much a row looks like part of a signal's table: by its lead names, then its numbers."""
     cells = cells[:100]
     leads = sum(lead_in(cell) is not None for cell in cells)
     is_headed = (
-        len(cells) > 1 and any(map(other_lead_in, cells)) and any(_is_company(c) for c in cells)
+        len(cells) > 1
+        and any(map(other_lead_in, cells))
+        and any(_is_time_or_index(c) for c in cells)
     )
     return 1000 * leads + 200 * is_headed + sum(map(is_number, cells))
 
 
-def _is_company(heading: str) -> bool:
-    """Whether a heading is one that stands beside `ECG` in a table, and not in a title."""
+def _is_time_or_index(heading: str) -> bool:
+    """Such a heading beside `ECG` shows that the row is the header, and not a title."""
     return not heading or (len(heading) < 50 and (is_time(heading) or is_index(heading)))
 
 

@@ -9,6 +9,7 @@ from ecgeval.ecg.limits import MAX_RATE, MIN_RATE
 from ecgeval.support.errors import RecordError
 
 _SECONDS_IN = {
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
     **dict.fromkeys(("us", "µs", "μs", "microseconds"), 1e-6),

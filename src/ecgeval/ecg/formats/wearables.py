@@ -112,7 +112,7 @@ def _apple_start(head: Sequence[list[str]]) -> tuple[int, float] | None:
 
 
 def _is_title(cells: Iterable[str]) -> bool:
-    """As against the headings `time,I` of a plain table."""
+    """Whether a row is a title line, and not the headings of a plain table such as `time,I`."""
     return not re.search(r"\b(time|t|sample|index|II)\b", " ".join(cells), re.I)
 
 
