@@ -242,3 +242,13 @@ def test_an_array_of_labels_beside_a_stack_is_no_recording(tmp_path):
     dataset = open_dataset(tmp_path)
     assert sorted(dataset.ids) == ["X_0", "X_1", "X_2", "X_3", "one"]
     assert "y.npy is left out" in " ".join(dataset.notes)
+
+
+def test_the_columns_of_a_table_are_described_once_unless_they_change(opened, caplog):
+    for text in ("id,lvef\na,55\n", "id,lvef\na,55\n", "id,bmi\na,25\n"):
+        opened(text)
+    assert caplog.text.count("Columns used") == 2
+
+
+def test_a_picture_is_no_hospital_export(opened):
+    assert "machine_qt_ms" not in opened("path\na.jpg\n").column_names

@@ -1,4 +1,4 @@
-"""What the headers of hospital exports say: who is who, and what the machine measured."""
+"""The patients and the machine's measurements in the headers of hospital exports."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +7,7 @@ import pandas as pd
 
 from ecgeval.datasets.listing import OLDEST_AGE, age_from, sex_from
 from ecgeval.ecg.formats import arrays, machine, vendor
-from ecgeval.ecg.reader import READERS
+from ecgeval.ecg.reader import PICTURE_SUFFIXES, READERS
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import digest
 from ecgeval.support.progress import track
@@ -17,7 +17,7 @@ MACHINE_COLUMNS = (*machine.NUMBER_COLUMNS, *machine.TEXT_COLUMNS)
 
 def is_export(rows: pd.DataFrame) -> "pd.Series[bool]":
     """A DICOM file may have any ending, so an export is whatever is no other format."""
-    others = tuple(suffix for suffix in READERS if suffix not in vendor.SUFFIXES)
+    others = (*PICTURE_SUFFIXES, *(suffix for suffix in READERS if suffix not in vendor.SUFFIXES))
     return ~rows["path"].str.lower().str.endswith(others) & rows["row"].isna()
 
 

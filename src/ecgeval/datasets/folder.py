@@ -118,7 +118,7 @@ def _fields(path: Path) -> dict[str, Any]:
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """`os.walk` in a stable order, through links but not in circles, without hidden folders."""
+    """`os.walk` in a stable order. It follows links, and skips loops and hidden folders."""
 
     def refuse(error: OSError) -> None:
         raise error

@@ -1,4 +1,4 @@
-"""What each kind of source hands over: a row for each record that is present."""
+"""The table of records that the reader of each kind of source returns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ _SEXES = {
 
 @dataclass(frozen=True)
 class Listing:
-    """Records that are present, and what became of the others.
+    """The records that are present, with notes on those that are not.
 
     Attributes:
         rows: From `record_rows`.

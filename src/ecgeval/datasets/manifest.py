@@ -140,7 +140,7 @@ def list_table(table: UserTable, locate: Locate) -> Listing:
 
 
 def _numbers_differ(table: UserTable, line: int, other: int) -> bool:
-    """Whether two rows give different targets. A column that counts the rows is none."""
+    """Whether two rows differ in a numeric column, other than one that counts the rows."""
     numbers = table.others.select_dtypes("float64")
     differing = numbers.loc[:, numbers.loc[[line, other]].nunique() > 1]
     return not all((column.diff().dropna() == 1).all() for _, column in differing.items())

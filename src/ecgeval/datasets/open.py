@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -67,6 +68,12 @@ def open_dataset(
 
     Raises:
         EcgevalError: `data` holds no ECG, or its table or manifest cannot be read.
+
+    Example:
+        >>> import ecgeval
+        >>> _ = ecgeval.write_wfdb(ecgeval.simulate_ecg().ecg, "ward/a")
+        >>> [(record.id, record.read().duration_s) for record in ecgeval.open_dataset("ward")]
+        [('a', 10.0)]
     """
     options = DataOptions(rate=rate, unit=unit, folds=folds, columns=columns, signals=signals)
     return _open(data, options, needs_signals=True)
@@ -115,22 +122,26 @@ def _read(data: StrPath | Sequence[StrPath], options: DataOptions, needs_signals
     named = paths[0] if len(paths) == 1 else Path(os.path.commonpath(paths))
     dataset = Dataset(_name_of(named), replace(listing, rows=rows, listed=listed, notes=notes))
     for name, uses in listing.columns.items():
-        is_all_used = {"numeric", "text"}.isdisjoint(uses.values())
-        log.log(
-            logging.INFO if is_all_used else logging.WARNING, "%s", describe_columns(name, uses)
-        )
+        level = logging.INFO if {"numeric", "text"}.isdisjoint(uses.values()) else logging.WARNING
+        _log_once(named, level, describe_columns(name, uses))
     for note in [*notes, *(failure.cause for failure in listing.failures), *dataset.patient_notes]:
         log.warning("%s", note)
     return dataset
 
 
+@cache
+def _log_once(data: Path, level: int, message: str) -> None:
+    """A study opens the same table for each of its runs."""
+    log.log(level, "%s", message)
+
+
 def _absolute(path: StrPath) -> Path:
-    """For workers in other folders. It is not resolved, so that a link keeps its own name."""
+    """Workers may have another working folder. A link is not resolved, so it keeps its name."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 def _overruled(rows: pd.DataFrame, rate: float | None, unit: str | None) -> Iterator[str]:
-    """What a table states wins over `--rate` and `--unit`. A file's own header warns by itself."""
+    """Notes on a `--rate` or `--unit` that a table overrules. WFDB records warn when read."""
     stated = rows[~rows["path"].str.lower().str.endswith(".hea")]
     for name, given in (("rate", rate), ("unit", unit and standard_unit(unit))):
         others = stated[name].dropna()
@@ -141,7 +152,7 @@ def _overruled(rows: pd.DataFrame, rate: float | None, unit: str | None) -> Iter
 
 
 def _without_corrupt(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Records that nobody can read are no fault of a run's, so they do not count as failures."""
+    """Leave out records that are corrupt as published, so that they do not count as failures."""
     names = tuple(f"{os.sep}{name}.hea" for one in DATASETS.values() for name in one.corrupt)
     for position, path in rows.loc[rows["path"].str.endswith(names), "path"].items():
         try:

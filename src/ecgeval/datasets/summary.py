@@ -1,4 +1,4 @@
-"""What a dataset holds, and what is wrong with it."""
+"""The counts, warnings and failures that `ecgeval data info` reports."""
 
 import os
 from collections import Counter, defaultdict

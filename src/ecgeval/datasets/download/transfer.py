@@ -18,7 +18,7 @@ from ecgeval.support.errors import EcgevalError, RecordError
 from ecgeval.support.files import naming
 from ecgeval.support.progress import progress
 
-# From the megabytes to come, what to tell of each amount that arrives.
+# Takes the total in megabytes, and yields a function to call with each amount that arrives.
 _Meter = Callable[[int], AbstractContextManager[Callable[[float], None]]]
 
 _LONGEST_WAIT_S = 120
@@ -109,7 +109,7 @@ class Connection:
             else:
                 self._misses[base] = 0
                 return
-        # A bucket answers 403 for a file that it lacks, so that says least.
+        # Raise the most informative error. A bucket answers 403 even for a file that it lacks.
         raise max(
             errors, key=lambda e: (isinstance(e, RecordError), not isinstance(e, _MissingError))
         )

@@ -1,4 +1,4 @@
-"""What an Excel sheet shows and its cells do not hold: merged cells and uncalculated formulas."""
+"""Merged cells, percentages and uncalculated formulas, which Excel stores apart from values."""
 
 import warnings
 import zipfile
@@ -11,7 +11,7 @@ from xml.etree.ElementTree import iterparse
 from ecgeval.datasets.tables.values import NO_VALUE
 from ecgeval.ecg.formats.sheets import Row
 from ecgeval.support.errors import EcgevalError
-from ecgeval.support.text import counted, some_of
+from ecgeval.support.text import some_of
 
 
 def as_shown(
@@ -66,7 +66,7 @@ def _sheet_with(file: Any, header: Row, notes: list[str]) -> Any:
     sheet, *others = list(filter(has_header, book.worksheets)) or book.worksheets[:1]
     if others:
         names = some_of([other.title for other in others])
-        notes.append(f"{counted(len(others), 'more sheet')} ({names}) is not read.")
+        notes.append(f"only the sheet {sheet.title} is read, and not {names}.")
     sheet.reset_dimensions()  # Some programs state them wrongly.
     return sheet
 
