@@ -14,11 +14,12 @@ import ecgeval
 from ecgeval import Ecg, EcgevalError
 from ecgeval.ecg.leads import STANDARD_LEADS
 from ecgeval.rendering.arrange import arrange
-from ecgeval.rendering.encoding import compact, encode_png, open_picture
+from ecgeval.rendering.encoding import encode_png, open_picture
 from ecgeval.rendering.geometry import Geometry
 from ecgeval.rendering.layouts import LAYOUTS
 from ecgeval.rendering.marks import Mark
 from ecgeval.rendering.pen import draw_text
+from ecgeval.rendering.photos import compact
 from ecgeval.rendering.pose import posed
 from ecgeval.rendering.style import EFFECTS, Style
 from tests.rendering.tracing import tones, trace, tracing_error
@@ -237,6 +238,11 @@ def test_compact_copies_are_small_and_a_drawing_keeps_its_fine_grid():
     assert (changes > 12).mean() < 0.03
     assert len(clean.compact()) < len(clean.png()) / 4
     assert len(compact(photo.jpeg())) < len(photo.jpeg()) / 2
+
+
+def test_the_compact_copy_of_a_transparent_picture_is_on_white():
+    Image.new("RGBA", (8, 8)).save(file := io.BytesIO(), "PNG")
+    assert decoded(compact(file.getvalue())).min() > 250
 
 
 def test_an_oversized_picture_is_refused_from_its_header():

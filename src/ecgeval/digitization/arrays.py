@@ -17,12 +17,6 @@ Ints: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def transformed(points: Floats, homography: Floats) -> Floats:
-    """Points (..., 2) after a 3 × 3 homography. A point that is NaN stays so."""
-    moved: Floats = points @ homography[:, :2].T + homography[:, 2]
-    return moved[..., :2] / moved[..., 2:]
-
-
 def scaling(x: float, y: float) -> Floats:
     """The homography of `cv2.resize` by these factors."""
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])

@@ -37,7 +37,7 @@ class Hints:
     def __post_init__(self) -> None:
         given = {name: value for name, value in vars(self).items() if value is not None}
         layout = given.pop("layout", None)
-        # Whatever can be drawn can be asked for.
+        # `Style` checks the ranges and the spelling of the layout.
         Style(**given)
         if layout is not None:
             object.__setattr__(self, "layout", Style(layout).layout)
@@ -47,11 +47,11 @@ def digitize_pixels(pixels: Pixels, hints: Hints = Hints()) -> DigitizedEcg:
     page = find_page(pixels) if min(pixels.shape[:2]) >= _LEAST_SIDE else None
     if page is None:
         raise RecordError("shows no rows of ECG traces", cure=_NOT_AN_ECG)
-    readings = [_read(page, layout, hints) for layout in _layouts(page, hints.layout)]
-    best = min(readings, key=lambda ecg: _or(arrangement.misfit(ecg.traces), POOR_FIT))
+    candidates = [_read(page, layout, hints) for layout in _layouts(page, hints.layout)]
+    best = min(candidates, key=lambda ecg: _or(arrangement.misfit(ecg.traces), POOR_FIT))
     if len(best.missing) == len(best.leads):
         raise RecordError("shows no trace that can be followed", cure=_NOT_AN_ECG)
-    # Ruled paper earns the benefit of the doubt.
+    # A picture with a grid is likely to be an ECG, so it may fit worse or go unchecked.
     unchecked, worst = (0, 1.5 * POOR_FIT) if page.sheet.is_ruled else (1, POOR_FIT)
     if not (page.pulses or hints.layout) and _or(best.limb_misfit, unchecked) > worst:
         raise RecordError(
@@ -66,7 +66,7 @@ def _or(value: float | None, default: float) -> float:
 
 
 def _layouts(page: Page, given: str | None) -> list[str]:
-    """Those that the number of rows and the shape of the sheet allow."""
+    """The layouts that the number of rows and the shape of the sheet allow."""
     sheet, count = page.sheet, len(page.rows.baselines)
     if given == "exam" or (given and arrangement.row_count(given) == count):
         return [given]
@@ -124,7 +124,7 @@ def _read(page: Page, layout: str, hints: Hints) -> DigitizedEcg:
         warnings.append("the columns seem to show the same moments, and are placed so")
     ecg = _assembled(traces, is_sequential)
     ecg = replace(ecg, layout=layout, speed=speed, gain=round(px_per_mv / page.sheet.px_per_mm, 2))
-    return replace(ecg, warnings=(*warnings, *_doubts(ecg)))
+    return replace(ecg, warnings=(*warnings, *_warnings(ecg)))
 
 
 def _calibrated(page: Page, width_mm: float, gain: float | None) -> tuple[Page, float, list[str]]:
@@ -142,7 +142,7 @@ def _calibrated(page: Page, width_mm: float, gain: float | None) -> tuple[Page, 
     if pulses is None:
         assumed = f"has no grid and no pulse, so its rows are taken to be {width_mm:g} mm long"
         return page.at_scale(if_full), gain * if_full, [assumed]
-    # A row is a longer ruler than a pulse, if the two agree that it is full.
+    # The length of a row gives the scale more exactly than a pulse does, if the two agree.
     mm = if_full if abs(pulses.height / gain / if_full - 1) < 0.04 else pulses.height / gain
     return page.at_scale(mm), pulses.height, []
 
@@ -174,7 +174,7 @@ def _assembled(traces: Sequence[Trace], is_sequential: bool) -> DigitizedEcg:
     )
 
 
-def _doubts(ecg: DigitizedEcg) -> Iterator[str]:
+def _warnings(ecg: DigitizedEcg) -> Iterator[str]:
     for reason in dict.fromkeys(ecg.missing.values()):
         leads = [lead for lead, own in ecg.missing.items() if own == reason]
         yield f"missing, as {reason}: {', '.join(leads)}"

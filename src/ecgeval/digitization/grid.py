@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from ecgeval.digitization.arrays import Floats, Mask, Plane, darkness, scaling, transformed
+from ecgeval.digitization.arrays import Floats, Mask, Plane, darkness, scaling
+from ecgeval.rendering.geometry import transformed
 from ecgeval.rendering.layouts import LARGE_SQUARE_MM, Box
 from ecgeval.rendering.pen import Pixels
 

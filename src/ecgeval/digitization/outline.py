@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ecgeval.digitization.arrays import Floats, darkness, scaling, transformed
+from ecgeval.digitization.arrays import Floats, darkness, scaling
 from ecgeval.digitization.grid import Grid
-from ecgeval.rendering.geometry import corners_of
+from ecgeval.rendering.geometry import corners_of, transformed
 from ecgeval.rendering.layouts import LAYOUTS
 from ecgeval.rendering.pen import Pixels
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from ecgeval.digitization import obstacles
 from ecgeval.digitization.arrangement import RATE, Trace
-from ecgeval.digitization.arrays import transformed
 from ecgeval.digitization.curves import curve
 from ecgeval.digitization.grid import find_grid
 from ecgeval.digitization.outline import find_outline
@@ -17,6 +16,7 @@ from ecgeval.digitization.pulses import Pulses, find_pulses
 from ecgeval.digitization.rows import Rows, find_rows, inside
 from ecgeval.digitization.sheet import Sheet, flatten
 from ecgeval.digitization.strokes import Strokes, find_strokes
+from ecgeval.rendering.geometry import transformed
 from ecgeval.rendering.layouts import Layout
 from ecgeval.rendering.pen import Pixels
 

@@ -71,7 +71,7 @@ def _nearest(strokes: Strokes, usable: Mask, baselines: Floats) -> tuple[Ints, F
 
 
 def _cheapest(candidates: Ints, cost: Floats, jumps: Plane) -> Ints:
-    """Columns × rows."""
+    """Columns × rows: the stroke on each row's cheapest path."""
     totals = np.ascontiguousarray(cost.swapaxes(1, 2), np.float32)
     for jump, before, total in zip(jumps, totals[:, :, None], totals[1:], strict=False):
         total += np.minimum.reduce(jump + before)

@@ -6,9 +6,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ecgeval.digitization.arrays import Bytes, Floats, Ints, darkness, inverse, transformed
+from ecgeval.digitization.arrays import Bytes, Floats, Ints, darkness, inverse
 from ecgeval.digitization.grid import Grid
-from ecgeval.rendering.geometry import corners_of
+from ecgeval.rendering.geometry import corners_of, transformed, translation
 from ecgeval.rendering.layouts import LARGE_SQUARE_MM
 from ecgeval.rendering.pen import Pixels
 
@@ -53,7 +53,7 @@ class Sheet:
         )
 
 
-def flatten(pixels: Pixels, grid: Grid, *, is_ruled: bool = True) -> Sheet:
+def flatten(pixels: Pixels, grid: Grid, *, is_ruled: bool) -> Sheet:
     to_sheet, size, scale = _flat_view(grid)
     channel: Bytes = np.asarray(cv2.extractChannel(pixels, _faintest_grid(pixels)))
     if (shrink := scale / _scale_of(grid)) < 0.8:
@@ -93,11 +93,11 @@ def _flat_view(grid: Grid) -> tuple[Floats, tuple[int, int], float]:
     left, top, right, bottom = grid.box
     origin = np.array([left, top]) - _MARGIN_MM
     width, height = (np.array([right, bottom]) + _MARGIN_MM - origin) * scale
-    to_sheet = np.array([[scale, 0, 0], [0, scale, 0], [0, 0, 1]]) @ _shift(-origin) @ grid.to_mm
+    to_sheet = np.diag([scale, scale, 1]) @ translation(-origin) @ grid.to_mm
     corners = transformed(corners_of(grid.box), inverse(grid.to_mm))
     moves = transformed(corners, to_sheet) - corners
     if np.abs(moves - moves.mean(axis=0)).max() < _STRAIGHT_PX:
-        to_sheet = _shift(np.rint(moves.mean(axis=0)))
+        to_sheet = translation(np.rint(moves.mean(axis=0)))
     return to_sheet, (round(width), round(height)), scale
 
 
@@ -106,10 +106,6 @@ def _cut_out(channel: Bytes, corner: Ints, size: tuple[int, int]) -> Bytes:
     start, end = corner[::-1], (corner + size)[::-1]
     beyond = np.maximum([-start, end - channel.shape], 0).T
     return np.pad(channel[max(start[0], 0) : end[0], max(start[1], 0) : end[1]], beyond)
-
-
-def _shift(by: Floats) -> Floats:
-    return np.array([[1, 0, by[0]], [0, 1, by[1]], [0, 0, 1]])
 
 
 def _faintest_grid(pixels: Pixels) -> int:

@@ -1,4 +1,4 @@
-"""Reading a layout: which stretch of which lead goes where on the flat sheet."""
+"""From a layout to a geometry: which stretch of which lead goes where on the flat sheet."""
 
 import math
 from dataclasses import dataclass

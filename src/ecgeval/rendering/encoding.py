@@ -1,4 +1,4 @@
-"""Pixels as files: PNG, JPEG and PDF that know their true size, and a small copy for reports."""
+"""Pixels as PNG, JPEG and PDF files that record their true size, and opening such a file."""
 
 import io
 import struct
@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 from isal import isal_zlib
 from isal.igzip_lib import IsalError
-from PIL import Image, ImageOps
+from PIL import Image
 
 from ecgeval.rendering.layouts import MM_PER_INCH
 from ecgeval.rendering.pen import Pixels
@@ -19,10 +19,6 @@ MOST_PIXELS = 80_000_000
 _UP_FILTER = 2
 _PNG_HEAD = 64
 _POINTS_PER_INCH = 72
-_COMPACT_SIDE = 1600
-# With many fewer, the fine grid merges with the paper.
-_COMPACT_COLOURS = 48
-_LONGEST_WEBP_SIDE = 16_383
 
 
 def encode_png(pixels: Pixels, dpi: float) -> bytes:
@@ -58,7 +54,7 @@ def picture_digest(content: bytes) -> str:
 def encode_jpeg(pixels: Pixels, dpi: float, quality: int, *, full_colour: bool = True) -> bytes:
     subsampling = "4:4:4" if full_colour else "4:2:0"
     image = Image.fromarray(pixels)
-    return _saved(image, "JPEG", quality=quality, subsampling=subsampling, dpi=(dpi, dpi))
+    return saved(image, "JPEG", quality=quality, subsampling=subsampling, dpi=(dpi, dpi))
 
 
 def encode_pdf(pixels: Pixels, dpi: float) -> bytes:
@@ -106,29 +102,7 @@ def open_picture(content: bytes, source: object = None) -> Image.Image:
     )
 
 
-def compact(picture: bytes | Pixels) -> bytes:
-    """A small WebP to show in a report: a drawing in fewer colours, a photograph shrunk."""
-    if isinstance(picture, bytes):
-        try:
-            image = ImageOps.exif_transpose(open_picture(picture)).convert("RGB")
-        except (OSError, SyntaxError) as error:
-            raise RecordError(f"the picture is damaged ({error})") from error
-    else:
-        image = Image.fromarray(picture)
-    if max(image.size) <= _LONGEST_WEBP_SIDE and _is_a_drawing(np.asarray(image)):
-        image = image.quantize(_COMPACT_COLOURS, Image.Quantize.FASTOCTREE)
-        return _saved(image, "WEBP", lossless=True, quality=25, method=1)
-    image.thumbnail((_COMPACT_SIDE, _COMPACT_SIDE))
-    return _saved(image, "WEBP", quality=55, method=2)
-
-
-def _is_a_drawing(pixels: Pixels) -> bool:
-    """Whether most pixels repeat the one above them, which grain or blur would not allow."""
-    above, below = pixels[:-1:7], pixels[1::7]
-    return len(pixels) < 2 or bool((above == below).all(axis=2).mean() > 0.4)
-
-
-def _saved(image: Image.Image, kind: str, **options: object) -> bytes:
+def saved(image: Image.Image, kind: str, **options: object) -> bytes:
     file = io.BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()

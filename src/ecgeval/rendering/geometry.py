@@ -3,7 +3,7 @@
 Positions are in pixels from the top left corner, as in SVG: the first pixel's middle is (0.5, 0.5).
 """
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -96,11 +96,9 @@ class Geometry:
 
     def warp(self, points: Points) -> Points:
         """Points of the flat sheet, as they lie in the picture."""
-        if self.transform == UNMOVED:
-            return points
-        matrix = np.array(self.transform)
-        moved: Points = points @ matrix[:, :2].T + matrix[:, 2]
-        return moved[..., :2] / moved[..., 2:]
+        return (
+            points if self.transform == UNMOVED else transformed(points, np.array(self.transform))
+        )
 
     def to_json(self) -> dict[str, Any]:
         """As plain values. Each panel also has its `corners` in the picture."""
@@ -123,16 +121,20 @@ class Geometry:
                 f"a picture's geometry has format {values.get('format')}, not {FORMAT}",
                 cure="Draw the picture again with this version of ecgeval.",
             )
-        panels = tuple(
-            Panel(**{field.name: panel[field.name] for field in fields(Panel)})
-            for panel in values["panels"]
-        )
-        return cls(
-            **{name: values[name] for name in ("width", "height", "dpi", "px_per_s", "px_per_mv")},
-            grid=tuple(values["grid"]),
-            panels=panels,
-            transform=tuple(map(tuple, values["transform"])),
-        )
+        from pydantic import TypeAdapter  # Slow to load, and not needed for drawing.
+
+        return TypeAdapter(cls).validate_python(values)
+
+
+def transformed(points: Points, homography: Points) -> Points:
+    """Points (..., 2) after a 3 × 3 homography. A point that is NaN stays so."""
+    moved: Points = points @ homography[:, :2].T + homography[:, 2]
+    return moved[..., :2] / moved[..., 2:]
+
+
+def translation(by: Points) -> Points:
+    """The homography that moves points `by` (x, y)."""
+    return np.array([[1, 0, by[0]], [0, 1, by[1]], [0, 0, 1]])
 
 
 def corners_of(box: Box) -> Points:

@@ -1,10 +1,14 @@
-"""Pictures from elsewhere, made fit to send: upright, without metadata, and of a bounded size."""
+"""Pictures from elsewhere: read, turned upright, stripped of metadata, and made smaller."""
 
-import io
+from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps
 
-from ecgeval.rendering.encoding import open_picture
+from ecgeval.ecg.limits import check_file
+from ecgeval.ecg.reader import blaming
+from ecgeval.rendering.encoding import open_picture, saved
+from ecgeval.rendering.pen import Pixels
 from ecgeval.support.errors import RecordError
 
 # What Pillow reports of a file that says nothing about its maker, place or subject.
@@ -16,6 +20,30 @@ _HARMLESS = {
 _PNG_METADATA = (b"tEXt", b"zTXt", b"iTXt", b"eXIf", b"tIME")
 _PLAIN_JPEG_SEGMENTS = {"APP0", "APP14"}
 _JPEG_QUALITY = 95
+_LARGEST_FILE = 100_000_000
+_COMPACT_SIDE = 1600
+# With many fewer, the fine grid merges with the paper.
+_COMPACT_COLOURS = 48
+_LONGEST_WEBP_SIDE = 16_383
+# What Pillow raises on a file that is cut off or corrupt.
+_DAMAGE = (OSError, ValueError, SyntaxError)
+
+
+def read_picture_file(file: Path) -> bytes:
+    """The file's content, or a `RecordError` that names it if it is not a whole picture."""
+    with blaming(file):
+        check_file(file, _LARGEST_FILE)
+        image = open_picture(content := file.read_bytes())
+        try:
+            # Both are far quicker than decoding every pixel.
+            if image.format == "PNG":
+                image.verify()
+            else:
+                image.draft(None, (1, 1))
+                image.load()
+        except _DAMAGE as error:
+            raise _damaged(error) from error
+    return content
 
 
 def without_metadata(picture: bytes) -> bytes:
@@ -50,15 +78,35 @@ def upright(image: Image.Image) -> Image.Image:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))
         return image.convert("RGB")
-    except (OSError, ValueError, SyntaxError) as error:
-        raise RecordError(f"the picture is damaged ({error})") from error
+    except _DAMAGE as error:
+        raise _damaged(error) from error
+
+
+def compact(picture: bytes | Pixels) -> bytes:
+    """A small WebP to show in a report: a drawing in fewer colours, a photograph shrunk."""
+    image = (
+        upright(open_picture(picture)) if isinstance(picture, bytes) else Image.fromarray(picture)
+    )
+    if max(image.size) <= _LONGEST_WEBP_SIDE and _is_a_drawing(np.asarray(image)):
+        image = image.quantize(_COMPACT_COLOURS, Image.Quantize.FASTOCTREE)
+        return saved(image, "WEBP", lossless=True, quality=25, method=1)
+    image.thumbnail((_COMPACT_SIDE, _COMPACT_SIDE))
+    return saved(image, "WEBP", quality=55, method=2)
+
+
+def _is_a_drawing(pixels: Pixels) -> bool:
+    """Whether most pixels repeat the one above them, which grain or blur would not allow."""
+    above, below = pixels[:-1:7], pixels[1::7]
+    return len(pixels) < 2 or bool((above == below).all(axis=2).mean() > 0.4)
+
+
+def _damaged(error: Exception) -> RecordError:
+    return RecordError(f"the picture is damaged ({error})", cure="Copy or save it again.")
 
 
 def _encoded(image: Image.Image, source_format: str | None) -> bytes:
     """A photograph stays a JPEG, as a PNG of it would be too large for most servers."""
-    image.info, file = {}, io.BytesIO()
+    image.info = {}
     if source_format in ("JPEG", "MPO"):
-        image.save(file, "JPEG", quality=_JPEG_QUALITY, subsampling="4:4:4")
-    else:
-        image.save(file, "PNG", compress_level=3)
-    return file.getvalue()
+        return saved(image, "JPEG", quality=_JPEG_QUALITY, subsampling="4:4:4")
+    return saved(image, "PNG", compress_level=3)

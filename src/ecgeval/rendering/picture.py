@@ -9,6 +9,7 @@ from ecgeval.rendering import encoding
 from ecgeval.rendering.geometry import Geometry
 from ecgeval.rendering.marks import Mark, draw_marks
 from ecgeval.rendering.pen import Pixels
+from ecgeval.rendering.photos import compact
 from ecgeval.rendering.style import Style
 from ecgeval.support.errors import unknown_name
 from ecgeval.support.files import StrPath, write_file
@@ -62,7 +63,7 @@ class Picture:
 
     def compact(self) -> bytes:
         """A small WebP for a web page. A worn picture is shrunk, so scale `geometry` to fit."""
-        return encoding.compact(self.pixels)
+        return compact(self.pixels)
 
     def encoded(self, kind: str) -> bytes:
         """As `png`, `jpeg` or `pdf`."""

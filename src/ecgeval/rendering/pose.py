@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ecgeval.rendering.geometry import Geometry, Points, corners_of
+from ecgeval.rendering.geometry import Geometry, corners_of, transformed, translation
 
 _MOST_ROTATION_DEG = 4
 _MOST_TILT_DEG = 11
@@ -26,26 +26,19 @@ def posed(geometry: Geometry, effects: dict[str, float], seed: int) -> Geometry:
     lean = np.sin([yaw * tilt / 2, pitch * tilt]) / (_DISTANCE * size.max())
     slant = np.array([[math.cos(yaw * tilt / 2), 0, 0], [0, math.cos(pitch * tilt), 0], [*lean, 1]])
     cos, sin = math.cos(turn), math.sin(turn)
-    matrix = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ slant @ _move(-size / 2)
+    matrix = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ slant @ translation(-size / 2)
 
     sheet = (0, 0, geometry.width, geometry.height)
     # A scanner keeps the scale and may lose a corner of the margin; a camera steps back.
     has_margin = min(geometry.grid[:2]) > 0 and geometry.grid[0] < 0.025 * geometry.width
     kept = geometry.grid if has_margin and not perspective else sheet
-    corners = _with_matrix(geometry, matrix).warp(corners_of(kept))
+    corners = transformed(corners_of(kept), matrix / matrix[2, 2])
     low, high = corners.min(axis=0), corners.max(axis=0)
     zoom = min(float((size / (high - low)).min()), 1.0)
     if perspective:
         zoom *= rng.uniform(0.95, 0.99)
     slack = size - zoom * (high - low)
     place = slack * rng.uniform(0.3, 0.7, 2) - zoom * low
-    matrix = _move(place) @ np.diag([zoom, zoom, 1]) @ matrix
-    return _with_matrix(geometry, matrix @ np.array(geometry.transform))
-
-
-def _move(by: Points) -> Points:
-    return np.array([[1, 0, by[0]], [0, 1, by[1]], [0, 0, 1]])
-
-
-def _with_matrix(geometry: Geometry, matrix: Points) -> Geometry:
+    matrix = translation(place) @ np.diag([zoom, zoom, 1]) @ matrix
+    matrix = matrix @ np.array(geometry.transform)
     return replace(geometry, transform=tuple(map(tuple, (matrix / matrix[2, 2]).tolist())))

@@ -47,6 +47,11 @@ def render(
 
     Returns:
         A picture with `png()`, `jpeg()`, `pdf()`, `save(path)` and `locate(lead, time_s, mv)`.
+
+    Example:
+        >>> import ecgeval
+        >>> ecgeval.render(ecgeval.simulate_ecg().ecg, layout="6x2", dpi=100).pixels.shape
+        (850, 1100, 3)
     """
     return draw(ecg, Style(layout, wear, seed, **options))
 

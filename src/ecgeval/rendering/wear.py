@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from ecgeval.rendering.encoding import encode_jpeg
-from ecgeval.rendering.geometry import Geometry, Points
+from ecgeval.rendering.geometry import Geometry, Points, translation
 from ecgeval.rendering.layouts import MM_PER_INCH
 from ecgeval.rendering.light import Field, creases, shadow, tint, wood, wrinkles
 from ecgeval.rendering.pen import Pixels
@@ -34,7 +34,7 @@ def wear_out(
     `pixels` is used up.
     """
 
-    def dice(effect: str) -> np.random.Generator:
+    def rng_for(effect: str) -> np.random.Generator:
         # Each effect has its own, so that changing one leaves the others as they were.
         return np.random.default_rng(seed_for(seed, effect))
 
@@ -47,17 +47,17 @@ def wear_out(
     light: Field = np.ones(small[::-1], np.float32)
     for name, relief in (("creases", creases), ("wrinkles", wrinkles)):
         if name in effects:
-            light += effects[name] * relief(small, px_per_mm * shrink, dice(name))
+            light += effects[name] * relief(small, px_per_mm * shrink, rng_for(name))
     if posed != flat:
         scale = np.diag([small[0] / size[0], small[1] / size[1], 1])
         small_matrix = scale @ matrix @ np.linalg.inv(scale)
         is_on_a_table = "perspective" in effects
         light = _laid_on(_edge_shadow(small, small_matrix, is_on_a_table), light, small_matrix)
-        ground = wood(small, dice("table")) if is_on_a_table else _SCANNER_LID
+        ground = wood(small, rng_for("table")) if is_on_a_table else _SCANNER_LID
         pixels = _laid_on(np.asarray(cv2.resize(ground, size)), pixels, matrix)
     if "shadow" in effects:
-        light *= shadow(small, dice("shadow")) ** np.float32(effects["shadow"])
-    colour = tint(dice("tint")) ** effects.get("tint", 0)
+        light *= shadow(small, rng_for("shadow")) ** np.float32(effects["shadow"])
+    colour = tint(rng_for("tint")) ** effects.get("tint", 0)
     # A camera sets its exposure so that the brighter paper is nearly white.
     exposure = 1 / max(colour.max() * np.quantile(light[::8, ::8], 0.95), 0.5)
     colour *= exposure**0.7
@@ -65,13 +65,13 @@ def wear_out(
     cv2.multiply(pixels, cv2.resize(gain, size), dst=pixels, scale=1 / _FULL_LIGHT)
 
     if "blur" in effects:
-        sigma = effects["blur"] * dice("blur").uniform(0.07, 0.11) * px_per_mm
+        sigma = effects["blur"] * rng_for("blur").uniform(0.07, 0.11) * px_per_mm
         cv2.GaussianBlur(pixels, (0, 0), sigma, dst=pixels)
     if "noise" in effects:
-        _add_grain(pixels, effects["noise"], dice("noise"))
+        _add_grain(pixels, effects["noise"], rng_for("noise"))
     if "jpeg" not in effects:
         return pixels, None
-    quality = round(100 * dice("jpeg").uniform(0.62, 0.8) ** effects["jpeg"])
+    quality = round(100 * rng_for("jpeg").uniform(0.62, 0.8) ** effects["jpeg"])
     lossy = encode_jpeg(pixels, posed.dpi, quality, full_colour=False)
     decoded = np.asarray(cv2.imdecode(np.frombuffer(lossy, np.uint8), cv2.IMREAD_COLOR))
     cv2.cvtColor(decoded, cv2.COLOR_BGR2RGB, dst=pixels)
@@ -80,7 +80,7 @@ def wear_out(
 
 def _laid_on(ground: _Raster, sheet: _Raster, matrix: Points) -> _Raster:
     # OpenCV counts from the middle of the first pixel, and our geometry from its corner.
-    half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
+    half = translation(np.full(2, 0.5))
     cv2.warpPerspective(
         sheet,
         np.linalg.inv(half) @ matrix @ half,

@@ -7,7 +7,9 @@ import pyarrow as pa
 from PIL import Image
 from pyarrow import parquet
 
+from ecgeval.benchmarks.images.page import page
 from ecgeval.benchmarks.images.prompts import PUBLISHED_CLOSING
+from ecgeval.report.runs import open_runs
 
 EIGHT = """A. SB(sinus bradycardia)
 B. NSR(sinus rhythm)
@@ -85,6 +87,13 @@ def write_lines(file, lines):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text("".join(json.dumps(line) + "\n" for line in lines))
     return file
+
+
+def panels_in_report(folder):
+    """For each picture of a run's page, in how many places the viewer can name a lead."""
+    (run,) = open_runs([folder])
+    list(page([run]))
+    return sorted(len(each["panels"]) for each in run.media.pictures.values())
 
 
 class Oracle:

@@ -12,8 +12,9 @@ from ecgeval.benchmarks.images.generation.labels import labels_to_ask
 from ecgeval.benchmarks.images.generation.survey import Candidate
 from ecgeval.benchmarks.images.generation.tasks import TASKS, Material
 from ecgeval.benchmarks.images.prompts import ask_for_letter
+from ecgeval.benchmarks.images.sources import load_sources
 from ecgeval.datasets.record import Record
-from tests.benchmarks.images.files import write_lines
+from tests.benchmarks.images.files import panels_in_report, write_lines
 from tests.datasets.made import make_code15
 from tests.rendering.tracing import tones
 
@@ -82,6 +83,7 @@ def test_reports_in_any_language_are_scored_against_the_labels(manifest, tmp_pat
     built = ecgeval.build_images(manifest, task="report", out=tmp_path / "out", **SMALL)
     score = ecgeval.run_images(built.file, model=Reporter(), out=tmp_path / "run").get("finding_f1")
     assert (score.value, score.n) == (pytest.approx(4 / 14), 14)
+    assert set(panels_in_report(tmp_path / "run")) == {13}
 
 
 def test_tasks_share_a_folder_that_datasets_loads(manifest, tmp_path):
@@ -143,6 +145,25 @@ def test_a_reversed_record_is_left_out_even_of_a_task_about_labels(tmp_path):
             tmp_path / "m.csv", task="multi-label", out=tmp_path / "o", **SMALL
         )
         assert (built.items, built.dropped) == (1, {"its electrodes are probably reversed": 1})
+
+
+def test_a_label_is_named_by_a_synonym_or_in_a_set(manifest):
+    dataset = ecgeval.open_dataset(manifest)
+    assert labels_to_ask(dataset, ["AFIB", "Normal ECG", "af"], as_classes=True) == ["af", "norm"]
+    assert labels_to_ask(dataset, ["all"], as_classes=True) == list(dataset.label_names)
+    with pytest.raises(EcgevalError, match="no record with the label LVH"):
+        labels_to_ask(dataset, ["LVH"], as_classes=True)
+
+
+@pytest.mark.parametrize(("patients", "is_warned"), [(("a", "b"), False), (("", ""), True)])
+def test_a_patient_may_have_the_id_of_the_record(patients, is_warned, tmp_path):
+    for name in "ab":
+        ecgeval.write_wfdb(tones(rate=100), tmp_path / name)
+    (tmp_path / "m.csv").write_text("path,patient,af\na,{},1\nb,{},1\n".format(*patients))
+    built = ecgeval.build_images(
+        tmp_path / "m.csv", task="multi-label", out=tmp_path / "o", **SMALL
+    )
+    assert bool(load_sources(built.file)[0].patient_notes()) == is_warned
 
 
 def candidates(label_rows):

@@ -11,7 +11,7 @@ from PIL import Image
 import ecgeval
 from ecgeval import EcgevalError
 from ecgeval.benchmarks.images.numbers import extract_number
-from tests.benchmarks.images.files import write_lines
+from tests.benchmarks.images.files import panels_in_report, write_json, write_lines
 from tests.rendering.tracing import tones
 
 HEADER = ["picture", "question", "answer", "options", "tolerance", "patient_id"]
@@ -85,6 +85,46 @@ def test_a_fault_is_found_before_the_first_call(row, cause, tmp_path):
         ecgeval.run_images(table(tmp_path, [ROWS[0], row]), model=InTurn([]), out=tmp_path / "run")
 
 
+@pytest.mark.parametrize(
+    ("name", "takes", "cause"),
+    [
+        ("text.png", "picture", "is not a picture"),
+        ("cut.png", "picture", "the picture is damaged"),
+        ("cut.jpg", "picture", "the picture is damaged"),
+        ("bad.hea", "picture", "the WFDB header is corrupt"),
+        ("bad.hea", "signal", "the WFDB header is corrupt"),
+        ("holter.hea", "picture", "has none of the twelve standard leads"),
+    ],
+)
+def test_an_unreadable_file_is_found_before_the_first_call(name, takes, cause, tmp_path):
+    ecgeval.write_wfdb(tones(seconds=1), tmp_path / "good")
+    ecgeval.write_wfdb(tones(seconds=1, leads=("MLII",)), tmp_path / "holter")
+    for text in ("text.png", "bad.hea"):
+        (tmp_path / text).write_text("nonsense")
+    for cut in (tmp_path / "cut.png", tmp_path / "cut.jpg"):
+        Image.linear_gradient("L").save(cut)
+        cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 3 // 4])
+    rows = [[each, "Regular?", "yes"] for each in ("good.hea", name, name)]
+    file, model = table(tmp_path, rows, ["path", "question", "answer"]), InTurn([])
+    model.takes = takes
+    with pytest.raises(EcgevalError, match=f"2 items.*line 3: .*{cause}.*--skip-missing"):
+        ecgeval.run_images(file, model=model, out=tmp_path / "run")
+    assert ecgeval.dry_run_images(file, model=model, skip_missing=True).calls == 1
+
+
+def test_the_report_knows_where_the_leads_are_in_pictures_that_ecgeval_drew(tmp_path):
+    for name in ("page", "cropped"):
+        ecgeval.write_wfdb(tones(rate=100, id=name), tmp_path / "ecgs" / name)
+    ecgeval.render_records(tmp_path / "ecgs", out=tmp_path / "drawn", layout="6x2", dpi=50, jobs=1)
+    with Image.open(cropped := tmp_path / "drawn/cropped.png") as image:
+        image.crop((0, 0, 300, 200)).save(cropped)
+    (tmp_path / "a.json").write_text('{"geometry": [1, 2]}')
+    names = ("drawn/page.png", "ecgs/page.hea", "drawn/cropped.png", "a.png")
+    file = table(tmp_path, [[name, "Regular?", "yes"] for name in names], ["path", *HEADER[1:3]])
+    ecgeval.run_images(file, model=InTurn(["Yes"] * 4), out=tmp_path / "run")
+    assert panels_in_report(tmp_path / "run") == [0, 0, 12, 13]
+
+
 def test_ones_and_zeros_answer_a_closed_question_and_count_in_an_open_one(tmp_path):
     rows = [
         ["A.PNG", "Is there AF?", "1"],
@@ -131,11 +171,12 @@ def test_a_table_is_refused_as_the_gold_of_predictions(tmp_path):
 
 
 def test_an_export_that_failed_can_be_made_again(tmp_path):
-    file, out = table(tmp_path, ROWS[:2]), tmp_path / "out"
-    (tmp_path / "b.png").write_text("no picture")
+    file, out = write_json(tmp_path, "mmmu-ecg", 2), tmp_path / "out"
+    max(tmp_path.glob("images/*/*.png")).write_text("no picture")
     with pytest.raises(EcgevalError, match="is not a picture"):
         ecgeval.export_exam("images", file, out=out)
-    assert sum(ecgeval.export_exam("images", table(tmp_path, ROWS[:2]), out=out).values()) == 2
+    write_json(tmp_path, "mmmu-ecg", 2)
+    assert sum(ecgeval.export_exam("images", file, out=out).values()) == 2
 
 
 def test_a_row_with_a_signal_is_drawn_or_handed_over(tmp_path, cli):

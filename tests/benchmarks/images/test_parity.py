@@ -49,7 +49,7 @@ def figures(tmp_path):
                 names[m.metric]: m.value() for m in measures_of(subset, marked, parser) if not m.by
             }
             for parser in ("official", "strict")
-        } | {"marks": [each.marks["official"] for each in marked]}
+        } | {"marks": [each.grades["official"] for each in marked]}
 
     return score
 

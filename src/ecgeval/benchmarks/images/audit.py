@@ -13,7 +13,7 @@ from ecgeval.benchmarks.images import strict
 from ecgeval.benchmarks.images.entries import Asked
 from ecgeval.benchmarks.images.grading import FINDINGS, GradedItem, ParserGrade, strict_gold
 from ecgeval.benchmarks.images.metrics import measures_of
-from ecgeval.benchmarks.images.sources import SubsetFile
+from ecgeval.benchmarks.images.subset_file import SubsetFile
 from ecgeval.benchmarks.images.subsets import Subset, in_order
 from ecgeval.evaluation.audit import (
     FOLDS,
@@ -99,7 +99,7 @@ def _blind_scores(subset: Subset, items: Sequence[_Seen], seed: int) -> list[Sco
         chance = float(np.mean([1 / max(len(set(item.options)), 1) for item in items]))
     measures: list[Measure] = []
     for name, solve in solvers.items():
-        marked = [
+        graded = [
             GradedItem(item.asked, (), {"strict": ParserGrade(answer, item.gold, FINDINGS)})
             for test in filter(None, folds)
             for training in [[item for fold in folds if fold is not test for item in fold]]
@@ -107,7 +107,7 @@ def _blind_scores(subset: Subset, items: Sequence[_Seen], seed: int) -> list[Sco
         ]
         measures += [
             replace(measure, by={"solver": name}, chance=chance)
-            for measure in measures_of(subset, marked, "strict")
+            for measure in measures_of(subset, graded, "strict")
             if measure.metric == _METRICS[subset.kind] and not measure.by
         ]
     scores = scores_of(measures)

@@ -158,7 +158,7 @@ class Images(ChatBenchmark):
         return {
             "items": len(latest),
             "missing": len(run.info.missing),
-            "unparsed": sum(m.is_unparsed for each in latest if (m := each.mark(run.info.parser))),
+            "unparsed": sum(m.is_unparsed for each in latest if (m := each.grade(run.info.parser))),
             **+Counter(duplicate=len(run.info.duplicate), unknown=len(run.info.unknown)),
             **+Counter(judged=sum(each.verdict is not None for each in latest)),
         }
@@ -216,7 +216,7 @@ def _measures(
 
 
 def _outcome(item: GradedItem, parser: Parser) -> Outcome:
-    if (grade := item.mark(parser)) is None:
+    if (grade := item.grade(parser)) is None:
         return Outcome(None, None)
     if grade.rule == FINDINGS:
         return Outcome(grade.choice, set_f1(grade.choice or (), grade.gold) if grade.gold else None)

@@ -4,12 +4,13 @@ import re
 from pathlib import PurePosixPath
 from typing import Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 #: The version of the extra fields in the rows that `images build` writes.
 BUILT_FORMAT = 1
 # A public record's name, or any before a page number. In `ecg-001` the hyphen is the name's own.
 _RECORD_THEN_MORE = re.compile(r"(?:\d{5}_[lh]r|(?:JS|E)\d{5}|A\d{4})(?=-)|[^-]*\d(?=-\d$)")
+_IMAGE_TAG = re.compile(r"\A<image>\r?\n")
 
 Answer: TypeAlias = str | tuple[str, ...]
 Form: TypeAlias = Literal["one", "several", "letter", "number", "text"]
@@ -22,6 +23,7 @@ class Entry(BaseModel):
         questions, answers: One of each, or two in Arena. An ECG-QA answer is a list of options.
         image, signal: Relative file names. Only built items have a signal.
         record_id: The ECG in its source dataset.
+        is_patient_known: False for a built item whose `patient_id` is only its record's id.
         options: For a built item, what can be chosen; for a built report, the findings that its
             dataset can express.
         findings: For a built report, those of `options` that are true.
@@ -37,6 +39,8 @@ class Entry(BaseModel):
     signal: str | None = None
     record_id: str | None = None
     patient_id: str | None = None
+    # Left out of dumps, so that it does not change the digest by which a run resumes.
+    is_patient_known: bool = Field(default=True, exclude=True)
     options: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
     form: Form | None = None
@@ -94,16 +98,20 @@ def entry_from(row: dict[str, Any]) -> Entry:
         raise ValueError(f"it has {len(turns)} turns, not a question and its answer")
     image = next((row[key] for key in ("image_path", "image") if isinstance(row.get(key), str)), "")
     image = image.replace("\\", "/")
+    built = row if "task" in row else {}
+    is_own_patient = row.get("patient_id") == row.get("record_id")
     return Entry(
         id=str(row["id"]),
-        questions=tuple(without_image_tag(joined(question)) for question, _ in pairs),
+        questions=tuple(_IMAGE_TAG.sub("", joined(question)) for question, _ in pairs),
         answers=tuple(_answer(answer) for _, answer in pairs),
         image=image,
         signal=row.get("signal"),
         record_id=_optional(row.get("record_id")) or _record_in(image),
         patient_id=_optional(row.get("patient_id")),
-        options=row.get("options") or () if "task" in row else (),
-        findings=row.get("findings") or () if "task" in row else (),
+        # Release 0.1.0 did not write this key.
+        is_patient_known=built.get("is_patient_known", not built or not is_own_patient),
+        options=built.get("options") or (),
+        findings=built.get("findings") or (),
     )
 
 
@@ -114,10 +122,6 @@ def joined(text: object) -> str:
     if isinstance(text, str):
         return text
     raise ValueError(f"{text!r:.40} stands where text should")
-
-
-def without_image_tag(question: str) -> str:
-    return re.sub(r"\A<image>\r?\n", "", question)
 
 
 def _answer(value: object) -> Answer:

@@ -8,7 +8,7 @@ from ecgeval.benchmarks.images import official, strict
 from ecgeval.benchmarks.images.entries import Asked, Entry
 from ecgeval.benchmarks.images.finding_names import findings_in
 from ecgeval.benchmarks.images.subsets import Subset
-from ecgeval.benchmarks.images.verdicts import TOP_MARK, Verdict, material_for, rubric_for
+from ecgeval.benchmarks.images.verdicts import TOP_SCORE, Verdict, material_for, rubric_for
 from ecgeval.evaluation.chat_run import Parser
 from ecgeval.evaluation.extraction.strict import Extraction
 from ecgeval.evaluation.judge import Judge
@@ -29,8 +29,8 @@ class ParserGrade:
     is_accepted: bool | None = None
 
     @classmethod
-    def of(cls, reading: Extraction, gold: Sequence[str]) -> "ParserGrade":
-        return cls(reading.choice, tuple(gold), reading.rule)
+    def of(cls, extraction: Extraction, gold: Sequence[str]) -> "ParserGrade":
+        return cls(extraction.choice, tuple(gold), extraction.rule)
 
     @property
     def is_right(self) -> bool:
@@ -45,16 +45,16 @@ class ParserGrade:
 
 @dataclass(frozen=True)
 class GradedItem:
-    """An answered item. A report has one mark, of the findings that it names; Arena has none."""
+    """An answered item. A report has one grade, of the findings that it names; Arena has none."""
 
     asked: Asked
     replies: Sequence[str]
-    marks: Mapping[Parser, ParserGrade]
-    readers_differ: bool = False
+    grades: Mapping[Parser, ParserGrade]
+    parsers_differ: bool = False
     verdict: Verdict | None = None
 
-    def mark(self, parser: Parser) -> ParserGrade | None:
-        return self.marks.get(parser) or self.marks.get("strict")
+    def grade(self, parser: Parser) -> ParserGrade | None:
+        return self.grades.get(parser) or self.grades.get("strict")
 
     @property
     def judge_score(self) -> float | None:
@@ -62,30 +62,30 @@ class GradedItem:
         if self.verdict is None:
             return None
         scores = [dimension["score"] for dimension in self.verdict.values()]
-        return float(100 / TOP_MARK * sum(scores) / len(scores))
+        return float(100 / TOP_SCORE * sum(scores) / len(scores))
 
 
 def grade_subset(
     subset: Subset, answered: Sequence[tuple[Asked, Sequence[str]]], guesser: random.Random
 ) -> tuple[list[GradedItem], list[Failure]]:
     """Grade items in the order of their file, which decides what the official parser guesses."""
-    marked, failures = [], []
+    graded, failures = [], []
     for asked, replies in sorted(answered, key=lambda pair: pair[0].place):
         if subset.kind == "options" and not strict.options_of(asked.entry, subset, asked.prompt):
             failures.append(Failure(asked.key, "neither the item nor its row lists the options"))
             continue
-        marks = _marks(subset, asked, replies[0], guesser)
-        marked.append(GradedItem(asked, replies, marks, _differ(subset, asked, marks)))
-    return marked, failures
+        grades = _grades(subset, asked, replies[0], guesser)
+        graded.append(GradedItem(asked, replies, grades, _differ(subset, asked, grades)))
+    return graded, failures
 
 
 def with_verdicts(
-    subset: Subset, marked: Sequence[GradedItem], judge: Judge
+    subset: Subset, graded: Sequence[GradedItem], judge: Judge
 ) -> tuple[list[GradedItem], list[Failure]]:
-    materials = [material_for(subset.kind, each.asked.entry, each.replies) for each in marked]
+    materials = [material_for(subset.kind, each.asked.entry, each.replies) for each in graded]
     judged, failures = [], []
     verdicts = judge.verdicts(rubric_for(subset.kind), materials)
-    for each, verdict in zip(marked, verdicts, strict=True):
+    for each, verdict in zip(graded, verdicts, strict=True):
         if isinstance(verdict, Failure):
             failures.append(Failure(each.asked.key, verdict.cause))
             judged.append(each)
@@ -105,7 +105,7 @@ def strict_gold(subset: Subset, entry: Entry, prompt: str | None = None) -> tupl
     return entry.findings if entry.options else tuple(sorted(findings_in(entry.answer_text)))
 
 
-def _marks(
+def _grades(
     subset: Subset, asked: Asked, reply: str, guesser: random.Random
 ) -> dict[Parser, ParserGrade]:
     entry = asked.entry
@@ -137,17 +137,17 @@ def _marks(
 def _official_letter(
     subset: Subset, entry: Entry, reply: str, guesser: random.Random
 ) -> ParserGrade:
-    reading, gold = official.read_letter(reply), entry.answer_text
-    if reading.choice is None:
+    extraction, gold = official.read_letter(reply), entry.answer_text
+    if extraction.choice is None:
         letters = subset.letters[: len(entry.options) or None]
-        reading = Extraction((guesser.choice(letters),), f"{GUESSED} ({reading.rule})")
-    return ParserGrade.of(reading, [gold if subset.name == "mmmu-ecg" else gold[:1]])
+        extraction = Extraction((guesser.choice(letters),), f"{GUESSED} ({extraction.rule})")
+    return ParserGrade.of(extraction, [gold if subset.name == "mmmu-ecg" else gold[:1]])
 
 
-def _differ(subset: Subset, asked: Asked, marks: Mapping[Parser, ParserGrade]) -> bool:
-    if "official" not in marks:
+def _differ(subset: Subset, asked: Asked, grades: Mapping[Parser, ParserGrade]) -> bool:
+    if "official" not in grades:
         return False
-    ours, theirs = marks["strict"], marks["official"]
+    ours, theirs = grades["strict"], grades["official"]
     if subset.kind != "labels":
         return asked.is_superseded or ours.is_right != theirs.is_right
     is_same = set(ours.choice or ()) == set(theirs.choice or ()) and set(ours.gold) == {

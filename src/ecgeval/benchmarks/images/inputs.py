@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ecgeval.benchmarks.images.entries import Entry
-from ecgeval.benchmarks.images.sources import SubsetFile
+from ecgeval.benchmarks.images.subset_file import SubsetFile
 from ecgeval.datasets.catalogue import NUMBERED
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record

@@ -9,7 +9,7 @@ import numpy as np
 from ecgeval.benchmarks.images.grading import GradedItem, ParserGrade
 from ecgeval.benchmarks.images.strict import classes_asked, is_mixed
 from ecgeval.benchmarks.images.subsets import NORMAL_OR_NOT, Subset
-from ecgeval.benchmarks.images.verdicts import DIMENSIONS, TOP_MARK
+from ecgeval.benchmarks.images.verdicts import DIMENSIONS, TOP_SCORE
 from ecgeval.evaluation.chat_run import Parser
 from ecgeval.results.jackknife import OfSums, mean_where_defined, quotient
 from ecgeval.results.measures import Floats, Measure
@@ -18,44 +18,44 @@ _CONSTANT_REPORTS_TRIED = 50
 _FEWEST_FOR_A_CONSTANT = 4
 
 
-def measures_of(subset: Subset, marked: Sequence[GradedItem], parser: Parser) -> list[Measure]:
-    """Those with an empty `by` are the headlines."""
+def measures_of(subset: Subset, graded: Sequence[GradedItem], parser: Parser) -> list[Measure]:
+    """A subset's measures under one parser. Those with an empty `by` are the headlines."""
     if parser == "strict" or subset.is_judged:
-        marked = [each for each in marked if not each.asked.is_superseded]
+        graded = [each for each in graded if not each.asked.is_superseded]
     if subset.is_judged:
-        return _judged(subset, marked) + _findings_f1(marked)
-    if not marked:
+        return _judged(subset, graded) + _findings_f1(graded)
+    if not graded:
         return []
-    marks = [each.marks[parser] for each in marked]
+    grades = [each.grades[parser] for each in graded]
     if subset.kind == "labels":
-        return _Labels(subset, marked, marks, parser).measures()
+        return _Labels(subset, graded, grades, parser).measures()
     golds: dict[str, Counter[frozenset[str]]] = defaultdict(Counter)
-    for group, mark in zip(_groups(subset, marked), marks, strict=True):
-        golds[group][frozenset(mark.gold)] += 1
+    for group, grade in zip(_groups(subset, graded), grades, strict=True):
+        golds[group][frozenset(grade.gold)] += 1
     commonest = sum(max(counts.values()) for counts in golds.values())
-    right = [mark.is_right for mark in marks]
-    return [Measure.rate("accuracy", *_names(marked), right, chance=commonest / len(marks))]
+    right = [grade.is_right for grade in grades]
+    return [Measure.rate("accuracy", *_names(graded), right, chance=commonest / len(grades))]
 
 
-def _groups(subset: Subset, marked: Sequence[GradedItem]) -> list[str]:
-    """Items that get one constant answer. A user's question that is often asked has its own."""
-    texts = [each.asked.entry.questions[0] if subset.kind == "questions" else "" for each in marked]
+def _groups(subset: Subset, graded: Sequence[GradedItem]) -> list[str]:
+    """Each item's group for the constant answer. A user's frequent question is its own group."""
+    texts = [each.asked.entry.questions[0] if subset.kind == "questions" else "" for each in graded]
     counts = Counter(texts)
     return [text if counts[text] >= _FEWEST_FOR_A_CONSTANT else "" for text in texts]
 
 
-def classes_in_gold(subset: Subset, marks: Collection[ParserGrade]) -> list[str]:
+def classes_in_gold(subset: Subset, grades: Collection[ParserGrade]) -> list[str]:
     """The classes that some scored item has. The authors' scorer averages over only these."""
-    present = {code for mark in marks for code in mark.gold}
+    present = {code for grade in grades for code in grade.gold}
     return [code for code in subset.classes if code in present]
 
 
-def _names(marked: Sequence[GradedItem]) -> tuple[list[str], list[str]]:
-    return [each.asked.key for each in marked], [each.asked.entry.patient for each in marked]
+def _names(graded: Sequence[GradedItem]) -> tuple[list[str], list[str]]:
+    return [each.asked.key for each in graded], [each.asked.entry.patient for each in graded]
 
 
 def _mean_f1(counts: Floats) -> Floats:
-    """`counts` holds every class's TP, then FP, FN and TN. A class that is only said scores 0."""
+    """`counts` holds every class's TP, then FP, FN and TN. A class with only FP scores 0."""
     tp, fp, fn, _ = np.hsplit(counts, 4)
     return mean_where_defined((2 * tp / (2 * tp + fp + fn)).T)
 
@@ -66,7 +66,7 @@ def _mean_f1_of_present(counts: Floats) -> Floats:
 
 
 def _mean_balanced_accuracy(counts: Floats) -> Floats:
-    """It equals the AUC of yes-or-no decisions."""
+    """The mean over classes of balanced accuracy, which is the AUC of yes-or-no decisions."""
     tp, fp, fn, tn = np.hsplit(counts, 4)
     return mean_where_defined(((tp / (tp + fn) + tn / (tn + fp)) / 2).T)
 
@@ -90,21 +90,21 @@ _HAMMING = {"strict": OfSums(quotient, _errors), "official": OfSums(quotient, _e
 @dataclass
 class _Labels:
     subset: Subset
-    marked: Sequence[GradedItem]
-    marks: Sequence[ParserGrade]
+    graded: Sequence[GradedItem]
+    grades: Sequence[ParserGrade]
     parser: Parser
 
     def __post_init__(self) -> None:
         self.classes = list(self.subset.classes)
         if self.parser == "official":
-            self.classes = classes_in_gold(self.subset, self.marks)
-        self.names = _names(self.marked)
-        self.gold = self._matrix([mark.gold for mark in self.marks])
+            self.classes = classes_in_gold(self.subset, self.grades)
+        self.names = _names(self.graded)
+        self.gold = self._matrix([grade.gold for grade in self.grades])
 
     def measures(self) -> list[Measure]:
         if not self.gold.any():
             return []
-        said = self._matrix([mark.choice or () for mark in self.marks])
+        said = self._matrix([grade.choice or () for grade in self.grades])
         headlines = self._headlines(said)
         constants = [self._headlines(constant) for constant in self._constant_answers()]
         for metric, measure in headlines.items():
@@ -143,7 +143,7 @@ class _Labels:
 
         CODE-15% takes one answer for each of its two tasks, and only one of normal and abnormal.
         """
-        asked = self._matrix([classes_asked(each.asked.entry, self.subset) for each in self.marked])
+        asked = self._matrix([classes_asked(each.asked.entry, self.subset) for each in self.graded])
         is_usual = self.gold.sum(axis=0) > asked.sum(axis=0) / 2
         answers = [asked, asked & is_usual]
         if not is_mixed(self.subset):
@@ -170,8 +170,8 @@ def _outcomes(gold: np.ndarray, said: np.ndarray) -> Floats:
     return np.hstack([gold & said, ~gold & said, gold & ~said, ~gold & ~said]).astype(np.float64)
 
 
-def _judged(subset: Subset, marked: Sequence[GradedItem]) -> list[Measure]:
-    judged = [each for each in marked if each.verdict]
+def _judged(subset: Subset, graded: Sequence[GradedItem]) -> list[Measure]:
+    judged = [each for each in graded if each.verdict]
     if not judged:
         return []
     names = _names(judged)
@@ -180,7 +180,7 @@ def _judged(subset: Subset, marked: Sequence[GradedItem]) -> list[Measure]:
         Measure.rate(
             "judge_score",
             *names,
-            [100 / TOP_MARK * (each.verdict or {})[name]["score"] for each in judged],
+            [100 / TOP_SCORE * (each.verdict or {})[name]["score"] for each in judged],
             by={"dimension": name},
             max_value=100,
         )
@@ -188,17 +188,17 @@ def _judged(subset: Subset, marked: Sequence[GradedItem]) -> list[Measure]:
     ]
 
 
-def _findings_f1(marked: Sequence[GradedItem]) -> list[Measure]:
+def _findings_f1(graded: Sequence[GradedItem]) -> list[Measure]:
     """The mean F1 over the reports whose reference names a finding."""
-    scored = [(each, mark) for each in marked if (mark := each.mark("strict")) and mark.gold]
+    scored = [(each, grade) for each in graded if (grade := each.grade("strict")) and grade.gold]
     if not scored:
         return []
-    golds = Counter(frozenset(mark.gold) for _, mark in scored)
+    golds = Counter(frozenset(grade.gold) for _, grade in scored)
     commonest = [name for name, _ in Counter(n for _, m in scored for n in m.gold).most_common(8)]
     constants = [gold for gold, _ in golds.most_common(_CONSTANT_REPORTS_TRIED)]
     constants += [frozenset(commonest[:count]) for count in range(1, len(commonest) + 1)]
     best = max(sum(n * set_f1(said, gold) for gold, n in golds.items()) for said in constants)
-    f1 = [set_f1(mark.choice or (), mark.gold) for _, mark in scored]
+    f1 = [set_f1(grade.choice or (), grade.gold) for _, grade in scored]
     names = _names([each for each, _ in scored])
     return [Measure.rate("finding_f1", *names, f1, chance=best / len(scored))]
 

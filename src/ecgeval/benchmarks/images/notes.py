@@ -53,14 +53,14 @@ def on_run(run: ImagesRun, is_judged: bool) -> list[str]:
 
 
 def on_subset(
-    run: ImagesRun, subset: Subset, marked: Sequence[GradedItem], scores: Sequence[Score]
+    run: ImagesRun, subset: Subset, graded: Sequence[GradedItem], scores: Sequence[Score]
 ) -> list[str]:
-    notes = [*_on_coverage(run, subset, marked), *_on_readers(run, subset, marked, scores)]
+    notes = [*_on_coverage(run, subset, graded), *_on_parsers(run, subset, graded, scores)]
     return [f"{subset.name}: {note}" for note in notes]
 
 
-def _on_coverage(run: ImagesRun, subset: Subset, marked: Sequence[GradedItem]) -> Iterator[str]:
-    count = len({each.asked.entry.id for each in marked})
+def _on_coverage(run: ImagesRun, subset: Subset, graded: Sequence[GradedItem]) -> Iterator[str]:
+    count = len({each.asked.entry.id for each in graded})
     if subset.size not in (None, count):
         yield (
             f"Scored on {counted(count, 'item')}, where the published subset has {subset.size:,}, "
@@ -68,11 +68,11 @@ def _on_coverage(run: ImagesRun, subset: Subset, marked: Sequence[GradedItem]) -
         )
     if subset.is_judged and not run.info.judge:
         yield "It has no judge_score until it is scored with --judge."
-    marks = [mark for each in marked if (mark := each.mark(run.info.parser))]
-    if subset.kind == "report" and (empty := sum(not mark.gold for mark in marks)):
+    grades = [grade for each in graded if (grade := each.grade(run.info.parser))]
+    if subset.kind == "report" and (empty := sum(not grade.gold for grade in grades)):
         yield f"finding_f1 leaves out {counted(empty, 'reference')} with no finding that we know."
-    scored = classes_in_gold(subset, marks)
-    if marks and (absent := [code for code in subset.classes if code not in scored]):
+    scored = classes_in_gold(subset, grades)
+    if grades and (absent := [code for code in subset.classes if code not in scored]):
         treatment = {
             "strict": ". Such a label counts as 0 in macro_f1 if a reply names it",
             "official": ", which the scores therefore leave out",
@@ -80,17 +80,17 @@ def _on_coverage(run: ImagesRun, subset: Subset, marked: Sequence[GradedItem]) -
         yield f"No scored item has {', '.join(absent)}{treatment[run.info.parser]}."
 
 
-def _on_readers(
-    run: ImagesRun, subset: Subset, marked: Sequence[GradedItem], scores: Sequence[Score]
+def _on_parsers(
+    run: ImagesRun, subset: Subset, graded: Sequence[GradedItem], scores: Sequence[Score]
 ) -> Iterator[str]:
     if others := [score for score in scores if "parser" in score.by]:
         figures = ", ".join(f"{score.metric} {score.value:.3f}" for score in others)
-        ids = list(dict.fromkeys(each.asked.entry.id for each in marked if each.readers_differ))
+        ids = list(dict.fromkeys(each.asked.entry.id for each in graded if each.parsers_differ))
         cause = f", through {counted(len(ids), 'item')}: {some_of(ids, _ITEMS_NAMED)}" * bool(ids)
-        yield f"The {others[0].by['parser']} reader gives {figures}{cause}."
+        yield f"The {others[0].by['parser']} parser gives {figures}{cause}."
     if run.info.parser == "official" and subset.kind == "letter":
-        if subset.size not in (None, len(marked)):
+        if subset.size not in (None, len(graded)):
             yield f"The authors' scorer gives no figure unless a file has {subset.size:,} rows."
-        crashes = [each.asked.entry.id for each in marked if CRASH in each.marks["official"].rule]
+        crashes = [each.asked.entry.id for each in graded if CRASH in each.grades["official"].rule]
         if crashes:
             yield f"The authors' scorer crashes on {some_of(crashes)}, guessed here instead."

@@ -17,6 +17,7 @@ from ecgeval.evaluation.chat_run import PICTURES
 from ecgeval.evaluation.controls import UNDER
 from ecgeval.evaluation.metrics import GAIN_SUFFIX
 from ecgeval.evaluation.picture_order import in_picture_order
+from ecgeval.rendering.geometry import Geometry
 from ecgeval.report import charts
 from ecgeval.report.blocks import (
     Block,
@@ -36,9 +37,10 @@ from ecgeval.report.media import sample_note, why_no_picture
 from ecgeval.report.runs import Run
 from ecgeval.report.tables import bare, chance_of, merit, pivot
 from ecgeval.support.files import seed_for
+from ecgeval.support.json_files import read_json
 
 #: By subset, the id and the record of each item that was scored.
-_Sat: TypeAlias = dict[str, frozenset[tuple[str, str]]]
+_Scored: TypeAlias = dict[str, frozenset[tuple[str, str]]]
 
 _HEADLINES = tuple(METRICS)
 
@@ -106,15 +108,15 @@ def _ranking(title: str, subsets: Sequence[Subset], runs: Sequence[Run]) -> Tabl
 
     names = {subset.name for subset in subsets}
     entrants = [run for run in runs if names & {each.name for each in _info(run).subsets}]
-    sat = {run.name: _items_sat(run, subsets) for run in entrants}
+    scored = {run.name: _scored_items(run, subsets) for run in entrants}
     rows, results = [], []
     for run in sorted(entrants, key=lambda run: merit(scores(run))):
         results.append(scores(run))
-        flags = _flags(run, entrants, subsets, sat[run.name])
+        flags = _flags(run, entrants, subsets, scored[run.name])
         rows.append(Row([run.name, *results[-1]], flags=flags))
         for parser in ("strict", "official"):
             if any(read := scores(run, parser=parser)):
-                rows.append(Row([f"{run.name} read by the {parser} reader", *read], "reference"))
+                rows.append(Row([f"{run.name} read by the {parser} parser", *read], "reference"))
         for control in controls_of(run):
             if any(under := scores(run, control=control)):
                 name = f"{run.name} {UNDER[control]}"
@@ -123,7 +125,7 @@ def _ranking(title: str, subsets: Sequence[Subset], runs: Sequence[Run]) -> Tabl
     fullest = [max(column, key=lambda score: score.n) for column in by_column]
     rows.append(Row(["best constant answer", *map(chance_of, fullest)], "reference"))
     about = ""
-    if any(len({own[name] for own in sat.values() if name in own}) > 1 for name in names):
+    if any(len({own[name] for own in scored.values() if name in own}) > 1 for name in names):
         about = "These runs did not all have the same items. Each test is on those that two share."
     if subsets[0].is_published:
         rows += _quoted(columns)
@@ -132,7 +134,7 @@ def _ranking(title: str, subsets: Sequence[Subset], runs: Sequence[Run]) -> Tabl
     return Table(title, ["model", *headings], rows, about, quoted.CAVEAT, is_ranked=True)
 
 
-def _items_sat(run: Run, subsets: Sequence[Subset]) -> _Sat:
+def _scored_items(run: Run, subsets: Sequence[Subset]) -> _Scored:
     """Two builds of a task number their items alike, so an item is named with its record."""
     if not run.scores.counts["items"]:
         return {}
@@ -144,10 +146,12 @@ def _items_sat(run: Run, subsets: Sequence[Subset]) -> _Sat:
     }
 
 
-def _flags(run: Run, rivals: Sequence[Run], subsets: Sequence[Subset], sat: _Sat) -> list[str]:
+def _flags(
+    run: Run, rivals: Sequence[Run], subsets: Sequence[Subset], scored: _Scored
+) -> list[str]:
     flags, info = list(run.flags(rivals)), _info(run)
-    done = sum(map(len, sat.values()))
-    total = sum(s.size or info.items_in_files.get(s.name, 0) for s in subsets if s.name in sat)
+    done = sum(map(len, scored.values()))
+    total = sum(s.size or info.items_in_files.get(s.name, 0) for s in subsets if s.name in scored)
     if done < total:
         flags.append(f"{done:,} of {total:,} items")
     # These are not what a reader expects of a test of pictures, even with no rival beside them.
@@ -210,7 +214,7 @@ def _viewer(run: Run) -> Viewer:
     ]
     shown = run.media.fitting(sorted(exhibits, key=lambda exhibit: exhibit.picture is None))
     about = sample_note(shown, len(exhibits), "items", run.media)
-    facets = ["subset", "right answer", "model's answer", "outcome", "the two readers"]
+    facets = ["subset", "right answer", "model's answer", "outcome", "the two parsers"]
     return Viewer("Items", facets, shown, about)
 
 
@@ -219,7 +223,11 @@ def _exhibit(
 ) -> Exhibit:
     # Only the name is trusted, so that a run folder from elsewhere cannot pull in other files.
     file = run.folder.path / PICTURES / Path(row["picture"] or "").name
-    picture = run.media.picture(run.sample, file.read_bytes()) if file.is_file() else None
+    picture = None
+    if file.is_file():
+        sidecar = file.with_suffix(".json")
+        geometry = Geometry.from_json(read_json(sidecar)) if sidecar.is_file() else None
+        picture = run.media.picture(run.sample, file.read_bytes(), geometry)
     if row["right"] is None:
         outcome = ["open answer"]
     elif row["right"]:
@@ -229,7 +237,7 @@ def _exhibit(
     chosen = answer_names(subset, entry, () if row["choice"] is None else row["choice"])
     turns = list(zip(row["questions"], row["answers"], row["replies"], strict=True))
     exchanges = [
-        Exchange(f"turn {number}", question, reply, [answer], _reading(row), row["right"])
+        Exchange(f"turn {number}", question, reply, [answer], _extraction_note(row), row["right"])
         for number, (question, answer, reply) in enumerate(turns, 1)
     ]
     verdict = json.loads(row["verdict"] or "{}")
@@ -252,13 +260,13 @@ def _exhibit(
     )
 
 
-def _reading(row: dict[str, Any]) -> str:
+def _extraction_note(row: dict[str, Any]) -> str:
     if row["rule"] is None:
         return ""
     text = f"Read as {_listed(row['choice'])} by the rule “{row['rule']}”."
     if row["readers_differ"]:
         strict, official = _listed(row["strict_choice"]), _listed(row["official_choice"])
-        text += f" The strict reader reads {strict}, and the official one {official}."
+        text += f" The strict parser reads {strict}, and the official one {official}."
     return text
 
 

@@ -1,36 +1,12 @@
-"""Getting an item's picture: from the files beside a JSON subset, or from inside Parquet."""
+"""The pictures inside a subset's Parquet files."""
 
 import tempfile
 import weakref
 from collections.abc import Collection, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO
 
-from ecgeval.support.errors import EcgevalError, RecordError
-from ecgeval.support.text import read_bytes
-
-_LARGEST_FILE = 100_000_000
-
-
-def file_beside(subset_file: Path, name: str, *folders: str) -> Path | None:
-    """The file that a row names, if it is there. A row cannot name one outside its folder."""
-    relative = PurePosixPath(name)
-    if not name or relative.is_absolute() or ".." in relative.parts or ":" in relative.parts[0]:
-        return None
-    places = (subset_file.parent / folder / relative for folder in (*folders, ""))
-    try:
-        return next((place for place in places if place.is_file()), None)
-    except OSError:
-        return None
-
-
-def read_picture_file(file: Path) -> bytes:
-    if file.stat().st_size > _LARGEST_FILE:
-        raise RecordError("is too large for a picture", source=file, cure="Make it smaller.")
-    try:
-        return read_bytes(file)
-    except EcgevalError as error:
-        raise RecordError(error.cause, source=file, cure=error.cure) from error
+from ecgeval.support.errors import EcgevalError
 
 
 class EmbeddedPictures:

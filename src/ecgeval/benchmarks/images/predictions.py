@@ -7,14 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ecgeval.benchmarks.images.entries import Asked, Entry, joined
-from ecgeval.benchmarks.images.sources import (
-    SubsetFile,
-    check_entry,
-    checked_entry,
-    load_sources,
-    subset_for,
-)
+from ecgeval.benchmarks.images.sources import check_entry, checked_entry, load_sources, subset_for
 from ecgeval.benchmarks.images.store import ImagesInfo, ImagesRun
+from ecgeval.benchmarks.images.subset_file import SubsetFile
 from ecgeval.benchmarks.images.subsets import find_subset, subset_of_file, subset_of_id
 from ecgeval.evaluation.task import Sample
 from ecgeval.evaluation.transcript import Transcript

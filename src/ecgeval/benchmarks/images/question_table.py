@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,24 +11,28 @@ from string import ascii_uppercase
 
 from ecgeval.benchmarks.images.entries import Entry, Form
 from ecgeval.benchmarks.images.numbers import Quantity, quantity_of
-from ecgeval.benchmarks.images.pictures import read_picture_file
 from ecgeval.benchmarks.images.prompts import ImagePrompts, lettered_options
-from ecgeval.benchmarks.images.sources import SubsetFile
+from ecgeval.benchmarks.images.subset_file import SubsetFile
 from ecgeval.benchmarks.images.subsets import Subset
 from ecgeval.datasets.file_finder import FileFinder
 from ecgeval.datasets.options import DataOptions
-from ecgeval.datasets.patients import BY_COLUMN, lookalike_patients, unknown_patients
+from ecgeval.datasets.patients import BY_COLUMN, lookalike_patients
 from ecgeval.datasets.pictures import is_picture
 from ecgeval.datasets.record import Record
 from ecgeval.datasets.tables.roles import ROLES
+from ecgeval.datasets.tables.rows import PARQUET, head_of, is_table
 from ecgeval.datasets.tables.user_table import UserTable, read_user_table
 from ecgeval.datasets.tables.values import identifier, patient_of, truth_of, value_of
-from ecgeval.ecg.reader import TABLE_SUFFIXES, extension
+from ecgeval.ecg.reader import extension
 from ecgeval.evaluation.prompts import fill
 from ecgeval.evaluation.questions import Question
 from ecgeval.evaluation.views import RecordInput
-from ecgeval.rendering.encoding import open_picture
-from ecgeval.support.errors import EcgevalError, checked_name
+from ecgeval.models.chat.protocol import Takes
+from ecgeval.rendering.arrange import arrange
+from ecgeval.rendering.geometry import Geometry
+from ecgeval.rendering.style import Style
+from ecgeval.support.errors import EcgevalError, Failure, attempt, checked_name
+from ecgeval.support.progress import track
 from ecgeval.support.text import some_of
 
 log = logging.getLogger(__name__)
@@ -51,56 +55,73 @@ _TYPES: tuple[Form, ...] = ("one", "several", "number", "text")
 
 @dataclass
 class QuestionTable(SubsetFile):
-    """Its rows name their files by paths of their own, and a row with only a signal is drawn."""
+    """A row with only a signal is drawn. `lines` gives each question's line in the file."""
 
-    reading: DataOptions = field(default_factory=DataOptions)
+    data: DataOptions = field(default_factory=DataOptions)
+    lines: dict[str, int] = field(default_factory=dict)
+
+    patient_cure = f"a patient_id column, or {BY_COLUMN}"
 
     def record(self, entry: Entry) -> Record | None:
-        if not (entry.signal and (file := self._found(entry.signal))):
-            return None
-        return Record(entry.id, file, rate=self.reading.get("rate"), unit=self.reading.get("unit"))
+        file, data = self._found(entry.signal), self.data
+        return file and Record(entry.id, file, rate=data.get("rate"), unit=data.get("unit"))
 
     def has_picture(self, entry: Entry) -> bool:
-        return bool(self._found(entry.image) if entry.image else self.record(entry))
+        return bool(self._found(entry.image or entry.signal))
 
     def picture(self, entry: Entry) -> bytes:
         if not entry.image and (record := self.record(entry)):
             return RecordInput(record).view("picture").picture or b""
-        file = self._found(entry.image) or Path(entry.image)
-        open_picture(content := read_picture_file(file), file)
-        return content
+        return super().picture(entry)
 
-    def patient_notes(self) -> list[str]:
-        is_unknown = {entry.record_id: not entry.patient_id for entry in self.entries}
-        cure = f"a patient_id column, or {BY_COLUMN}"
-        unknown = sum(is_unknown.values())
-        return unknown_patients(unknown, len(is_unknown), ["manifest"], cure, self.file.name)
+    def geometry(self, entry: Entry) -> Geometry | None:
+        if not entry.image and (record := self.record(entry)):
+            return arrange(record.read(), Style())
+        return super().geometry(entry)
 
-    def _found(self, name: str) -> Path | None:
-        return file if (file := self._finder.find(name)).is_file() else None
+    def unreadable(self, entries: Sequence[Entry], takes: Takes) -> dict[str, str]:
+        distinct = {(entry.image, entry.signal): entry for entry in entries}
+        outcomes = {
+            files: attempt(entry.id, self._read, entry, takes)
+            for files, entry in track(distinct.items(), "Checking the files", len(distinct))
+        }
+        return {
+            entry.id: f"line {self.lines[entry.id]}: {outcome.cause}"
+            for entry in entries
+            if isinstance(outcome := outcomes[entry.image, entry.signal], Failure)
+        }
+
+    def _read(self, entry: Entry, takes: Takes) -> None:
+        if takes != "signal" and entry.image:
+            self.picture(entry)
+        elif takes != "signal":
+            self.geometry(entry)  # It raises whatever drawing would, in a fraction of the time.
+        if takes != "picture" and (record := self.record(entry)):
+            record.read()
+
+    def _picture_file(self, entry: Entry) -> Path | None:
+        return self._found(entry.image)
+
+    def _found(self, name: str | None) -> Path | None:
+        return file if name and (file := self._finder.find(name)).is_file() else None
 
     @cached_property
     def _finder(self) -> FileFinder:
-        folder = self.reading.get("signals")
+        folder = self.data.get("signals")
         return FileFinder(Path(folder or self.file.parent).absolute(), search=bool(folder))
 
 
-def is_table(path: Path) -> bool:
-    if path.suffix.lower() != ".parquet" or not path.is_file():
-        return extension(path.name) in TABLE_SUFFIXES
-    from pyarrow import ArrowException, parquet
-
-    try:
-        names = set(parquet.read_schema(path).names)
-    except ArrowException:
-        return False  # The reader of subsets says what is wrong with it.
-    return not names & {"conversations", "conversation"}
+def is_question_table(path: Path) -> bool:
+    """A Parquet file may be a subset too. The reader of subsets says why one is damaged."""
+    if extension(path.name) != PARQUET:
+        return is_table(path)
+    return any({"conversations", "conversation"}.isdisjoint(row) for row in head_of(path, len))
 
 
-def load_table(path: Path, prompts: ImagePrompts, reading: DataOptions) -> QuestionTable:
-    if reading.get("folds"):
+def load_table(path: Path, prompts: ImagePrompts, data: DataOptions) -> QuestionTable:
+    if data.get("folds"):
         raise EcgevalError("has no folds", source=path, cure="Leave out --fold.")
-    table = read_user_table(path, reading.get("columns"), _ROLES, shows_percent=True)
+    table = read_user_table(path, data.get("columns"), _ROLES, shows_percent=True)
     _check_columns(table)
     # R writes `NA` in an empty cell. As an answer, it may be meant.
     rows = {
@@ -113,21 +134,20 @@ def load_table(path: Path, prompts: ImagePrompts, reading: DataOptions) -> Quest
     answers = defaultdict(set)
     for row in rows.values():
         answers[row["question"]].add(row["answer"])
-    entries, seen = [], set[str]()
+    entries, lines = [], dict[str, int]()
     for number, (line, row) in enumerate(rows.items(), 1):
         with table.blaming(line):
             id = identifier(row.get("id")) or f"row {number}"
             entries.append(_entry(id, row, answers[row["question"]], prompts))
-            if id in seen:
+            if lines.setdefault(id, line) != line:
                 cure = "Give each question an id of its own, or give --column id= to use none."
                 raise EcgevalError(f"the id {id} is used again", cure=cure)
-            seen.add(id)
     if exact := [each.id for each in entries if each.form == "number" and not each.tolerance]:
         log.warning(
             "%s: with no tolerance, only the exact number is right (%s).", path, some_of(exact)
         )
     subset = Subset(name=path.stem, title=path.stem, kind="questions")
-    questions = QuestionTable(subset, entries, path, reading=reading)
+    questions = QuestionTable(subset, entries, path, data=data, lines=lines)
     for note in lookalike_patients({each.patient_id: 0 for each in entries if each.patient_id}):
         log.warning("%s: %s", path, note)
     for note in questions.patient_notes():
@@ -182,7 +202,8 @@ def _entry(id: str, row: Mapping[str, str], alike: Set[str], prompts: ImagePromp
         image=picture,
         signal=signal or None,
         record_id=signal or picture,
-        patient_id=patient_of(row.get("patient_id")),
+        patient_id=(patient := patient_of(row.get("patient_id"))),
+        is_patient_known=patient is not None,
         options=options,
         form=form,
         tolerance=tolerance,

@@ -4,8 +4,6 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, get_args
@@ -14,9 +12,10 @@ from pydantic import ValidationError
 
 from ecgeval.benchmarks.images.entries import BUILT_FORMAT, Entry, entry_from
 from ecgeval.benchmarks.images.lexicon import classes_for
-from ecgeval.benchmarks.images.pictures import EmbeddedPictures, file_beside, read_picture_file
+from ecgeval.benchmarks.images.pictures import EmbeddedPictures
 from ecgeval.benchmarks.images.prompts import NONE, lettered_options, listed_options
 from ecgeval.benchmarks.images.strict import gold_labels, gold_options, is_mixed, options_of
+from ecgeval.benchmarks.images.subset_file import PICTURE_FOLDER, SubsetFile
 from ecgeval.benchmarks.images.subsets import (
     REPOSITORY,
     SUBSETS,
@@ -27,72 +26,16 @@ from ecgeval.benchmarks.images.subsets import (
     subset_of_file,
     subset_of_id,
 )
-from ecgeval.datasets.patients import BY_MANIFEST, unknown_patients
-from ecgeval.datasets.record import Record
 from ecgeval.ecg.reader import TABLE_SUFFIXES, extension
-from ecgeval.rendering.encoding import open_picture
 from ecgeval.results.corrections import pictures_corrections
-from ecgeval.support.errors import EcgevalError, RecordError
-from ecgeval.support.files import StrPath, digest
+from ecgeval.support.errors import EcgevalError
+from ecgeval.support.files import StrPath
 from ecgeval.support.json_files import read_json_rows
 from ecgeval.support.text import some_of
 
 log = logging.getLogger(__name__)
 
-PICTURE_FOLDER = "images"
 _ALL = "all"
-
-
-@dataclass
-class SubsetFile:
-    """A subset with its items, in the file's order. `repeated` are ids that the file uses again."""
-
-    subset: Subset
-    entries: list[Entry]
-    file: Path
-    repeated: list[str] = field(default_factory=list)
-    embedded: EmbeddedPictures | None = None
-
-    @cached_property
-    def sha256(self) -> str:
-        """Of the content, whatever the order of the rows or the kind of file."""
-        unused = set() if self.subset.kind == "questions" else {"form", "tolerance"}
-        return digest({entry.id: entry.model_dump(exclude=unused) for entry in self.entries})
-
-    @cached_property
-    def rows(self) -> dict[str, int]:
-        return {entry.id: row for row, entry in enumerate(self.entries)}
-
-    def patient_notes(self) -> list[str]:
-        """A built item whose patient is unknown has its record's id in that place."""
-        patients = {each.record_id: each.patient_id for each in self.entries if each.patient_id}
-        unknown = sum(record == patient for record, patient in patients.items())
-        cure = f"`images build` {BY_MANIFEST}"
-        name, origins = self.subset.name, [self.subset.source]
-        return unknown_patients(unknown, len(patients), origins, cure, name)
-
-    def record(self, entry: Entry) -> Record | None:
-        """The signal that the item brings with it, if any."""
-        return (
-            Record(entry.id, file) if (file := file_beside(self.file, entry.signal or "")) else None
-        )
-
-    def has_picture(self, entry: Entry) -> bool:
-        return bool(self.embedded or file_beside(self.file, entry.image, PICTURE_FOLDER))
-
-    def picture(self, entry: Entry) -> bytes:
-        """The picture as it was published. Raises `RecordError` if it cannot be shown."""
-        content = self.embedded.get(self.rows[entry.id]) if self.embedded else b""
-        file = None if content else file_beside(self.file, entry.image, PICTURE_FOLDER)
-        if not (content or file):
-            raise RecordError(
-                f"has no picture {entry.image!r}",
-                source=self.file,
-                cure=f"Put it in the {PICTURE_FOLDER} folder beside that file.",
-            )
-        content = read_picture_file(file) if file else content
-        open_picture(content, file or f"{self.file} ({entry.id})")
-        return content
 
 
 def load_sources(given: StrPath | Sequence[StrPath], subset: str | None = None) -> list[SubsetFile]:

@@ -54,11 +54,8 @@ def item_rows(run: ImagesRun, graded: Sequence[GradedItem]) -> Iterator[dict[str
     """A row for each answered item."""
     pictures = {sample.id: picture_name(sample) for sample in run.samples}
     for each in graded:
-        entry, mark, picture = (
-            each.asked.entry,
-            each.mark(run.info.parser),
-            pictures[each.asked.key],
-        )
+        entry, grade = each.asked.entry, each.grade(run.info.parser)
+        picture = pictures[each.asked.key]
         yield {
             "subset": each.asked.subset,
             "id": entry.id,
@@ -68,13 +65,13 @@ def item_rows(run: ImagesRun, graded: Sequence[GradedItem]) -> Iterator[dict[str
             "answers": [as_text(answer) for answer in entry.answers],
             "replies": each.replies,
             # The right codes, letter or options. For a report, the reference's findings.
-            "gold": mark and mark.gold,
-            "choice": mark and mark.choice,
-            "rule": mark and mark.rule,
-            "right": mark.is_right if mark and mark.rule != FINDINGS else None,
-            "strict_choice": (strict := each.marks.get("strict")) and strict.choice,
-            "official_choice": (official := each.marks.get("official")) and official.choice,
-            "readers_differ": each.readers_differ,
+            "gold": grade and grade.gold,
+            "choice": grade and grade.choice,
+            "rule": grade and grade.rule,
+            "right": grade.is_right if grade and grade.rule != FINDINGS else None,
+            "strict_choice": (strict := each.grades.get("strict")) and strict.choice,
+            "official_choice": (official := each.grades.get("official")) and official.choice,
+            "readers_differ": each.parsers_differ,
             "judge_score": each.judge_score,
             "verdict": each.verdict and json.dumps(each.verdict),
             "picture": picture if (run.folders[0].path / picture).exists() else None,

@@ -1,5 +1,6 @@
 """The items of a run, as samples for the chat runner."""
 
+import json
 import logging
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -13,13 +14,9 @@ from ecgeval.benchmarks.images.entries import Asked, Entry, as_text
 from ecgeval.benchmarks.images.grading import strict_gold
 from ecgeval.benchmarks.images.inputs import ItemInput
 from ecgeval.benchmarks.images.prompts import NONE, ImagePrompts, takes_several
-from ecgeval.benchmarks.images.question_table import is_table, load_table
-from ecgeval.benchmarks.images.sources import (
-    PICTURE_FOLDER,
-    SubsetFile,
-    check_options,
-    load_sources,
-)
+from ecgeval.benchmarks.images.question_table import is_question_table, load_table
+from ecgeval.benchmarks.images.sources import check_options, load_sources
+from ecgeval.benchmarks.images.subset_file import PICTURE_FOLDER, SubsetFile
 from ecgeval.benchmarks.images.subsets import NORMAL_OR_NOT, Subset
 from ecgeval.datasets.open import Data, open_dataset
 from ecgeval.datasets.options import DataOptions, data_options
@@ -28,7 +25,7 @@ from ecgeval.evaluation.prompts import fill
 from ecgeval.evaluation.questions import Question
 from ecgeval.evaluation.task import ChatConfig, ChatTask, Sample
 from ecgeval.evaluation.views import Input
-from ecgeval.rendering.encoding import compact
+from ecgeval.rendering.photos import compact
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, RecordError
 from ecgeval.support.files import StrPath, digest, seed_for, write_file
@@ -51,7 +48,7 @@ class ExamOptions(DataOptions, total=False):
 
 
 class ImagesTask(ChatTask[Asked]):
-    """The limit holds for each subset."""
+    """The items of some subsets and tables. `config.limit` applies to each of them."""
 
     def __init__(
         self, subsets: StrPath | Sequence[StrPath], config: ChatConfig, options: ExamOptions
@@ -70,7 +67,7 @@ class ImagesTask(ChatTask[Asked]):
             {entry.id: self._sample(file, entry) for entry in self._with_ecg(file, options)}
             for file in self._files.values()
         ]
-        chosen = (s for pool in self._pools for s in self._some(pool.values(), config.limit))
+        chosen = (s for pool in self._pools for s in self._shuffled(pool.values(), config.limit))
         self._samples = sorted(chosen, key=lambda sample: sample.id)
 
     def samples(self) -> Sequence[Sample[Asked]]:
@@ -112,7 +109,7 @@ class ImagesTask(ChatTask[Asked]):
         return False
 
     def expect(self, inputs: Sequence[Input]) -> None:
-        """No other pictures are then unpacked."""
+        """Unpack only these inputs' pictures from Parquet files."""
         ids = {each.id for each in inputs}
         for name, file in self._files.items():
             if file.embedded:
@@ -126,20 +123,23 @@ class ImagesTask(ChatTask[Asked]):
         for name, file in self._files.items():
             own = (s for s in samples if s.target.subset == name and s.shown[None].sha256)
             kept += in_picture_order(
-                self._some((s for s in own if file.has_picture(s.target.entry)), None),
+                self._shuffled((s for s in own if file.has_picture(s.target.entry)), None),
                 lambda s: gold_names(self._files[s.target.subset].subset, s.target.entry),
                 lambda s: s.id in wrong,
             )[:count]
         for sample in track(kept, "Keeping pictures for the report", len(kept)):
             copy, asked = folder.path / store.picture_name(sample), sample.target
+            file = self._files[asked.subset]
             try:
                 if not copy.exists():
-                    write_file(copy, compact(self._files[asked.subset].picture(asked.entry)))
+                    if geometry := file.geometry(asked.entry):
+                        write_file(copy.with_suffix(".json"), json.dumps(geometry.to_json()))
+                    write_file(copy, compact(file.picture(asked.entry)))
             except RecordError as error:
                 log.warning("The report has no picture of %s: %s", asked.entry.id, error)
 
-    def _some(self, samples: Iterable[Sample[Asked]], limit: int | None) -> list[Sample[Asked]]:
-        """It does not depend on the order of the rows, and a larger one holds a smaller one."""
+    def _shuffled(self, samples: Iterable[Sample[Asked]], limit: int | None) -> list[Sample[Asked]]:
+        """The first `limit` in a seeded order, which does not depend on the order of the rows."""
         seed = self.config.seed
         return sorted(samples, key=lambda s: (seed_for(seed, s.target.entry.id), s.id))[:limit]
 
@@ -157,10 +157,11 @@ class ImagesTask(ChatTask[Asked]):
                 source=file.file,
                 cure="Give the whole subset.",
             )
-        takes = self.config.takes
+        takes, skips = self.config.takes, options.get("skip_missing")
         lacks = {e.id: ItemInput(e.id, file, e, self._ecgs).lack(takes) for e in file.entries}
         absent = [id for id, lack in lacks.items() if lack]
-        if absent and (not options.get("skip_missing") or len(absent) == len(lacks)):
+        present = [entry for entry in file.entries if not lacks[entry.id]]
+        if absent and not (skips and present):
             what = lacks[absent[0]]
             cure = {
                 "picture": "Check its paths"
@@ -171,10 +172,19 @@ class ImagesTask(ChatTask[Asked]):
             raise EcgevalError(
                 f"has no {what} for {counted(len(absent), 'item')} ({some_of(absent)})",
                 source=file.file,
-                cure=cure + (", or add --skip-missing." if len(absent) < len(lacks) else "."),
+                cure=cure + (", or add --skip-missing." if present else "."),
             )
-        self._missing += [f"{file.subset.name}/{id}" for id in absent]
-        return [entry for entry in file.entries if not lacks[entry.id]]
+        unreadable = file.unreadable(present, takes)
+        usable = [entry for entry in present if entry.id not in unreadable]
+        if unreadable and not (skips and usable):
+            rows = f"{counted(len(unreadable), 'item')} ({some_of(list(unreadable))})"
+            raise EcgevalError(
+                f"cannot show the ECG of {rows}. See {next(iter(unreadable.values()))}",
+                source=file.file,
+                cure="Add --skip-missing to leave such items out." if usable else None,
+            )
+        self._missing += [f"{file.subset.name}/{id}" for id in (*absent, *unreadable)]
+        return usable
 
 
 def load_files(
@@ -182,16 +192,16 @@ def load_files(
 ) -> dict[str, SubsetFile]:
     """Subsets and tables of questions, by name."""
     names = [given] if isinstance(given, str | os.PathLike) else list(given)
-    tables = [name for name in names if is_table(Path(name))]
+    tables = [name for name in names if is_question_table(Path(name))]
     others = [name for name in names if name not in tables]
     if tables and not others and options.get("subset"):
         raise EcgevalError("is a table of questions", source=tables[0], cure="Leave out --subset.")
     if not tables and (unused := prompts.model_fields_set - {"system", "item"}):
         cause = f"the template {min(unused)!r} words a table of questions, and none is given"
         raise EcgevalError(cause, source=options.get("prompts"), cure="Use `item` and `system`.")
-    reading = [name for name, value in data_options(options).items() if value]
-    if reading and not tables and options.get("ecgs") is None:
-        log.warning("With no --ecgs and no table, this is not used: %s.", ", ".join(reading))
+    unused_options = [name for name, value in data_options(options).items() if value]
+    if unused_options and not tables and options.get("ecgs") is None:
+        log.warning("With no --ecgs and no table, this is not used: %s.", ", ".join(unused_options))
     files = [
         *(load_sources(others, options.get("subset")) if others or not tables else ()),
         *(load_table(Path(name), prompts, data_options(options)) for name in tables),

@@ -12,7 +12,7 @@ from ecgeval.evaluation.judge import Rubric
 #: Each dimension's `score`, from 0 to 10, and its `explanation`.
 Verdict: TypeAlias = dict[str, dict[str, Any]]
 
-TOP_MARK = 10
+TOP_SCORE = 10
 
 #: The published dimensions of each kind of subset.
 DIMENSIONS = {
@@ -42,8 +42,8 @@ def rubric_for(kind: str) -> Rubric[Verdict]:
     listed = "\n".join(f"- {name}: {meaning}." for name, meaning in dimensions.items())
     shape = ", ".join(f'"{name}": {{"Explanation": "...", "Score": 0}}' for name in dimensions)
     text = (
-        f"{_TASKS[kind]} Give each of these a score from 0 to {TOP_MARK}:\n{listed}\n\n"
-        f"{TOP_MARK} is entirely right, 5 is partly right, and 0 is wrong or absent. Length earns "
+        f"{_TASKS[kind]} Give each of these a score from 0 to {TOP_SCORE}:\n{listed}\n\n"
+        f"{TOP_SCORE} is entirely right, 5 is partly right, and 0 is wrong or absent. Length earns "
         "nothing, and a loose term is not the right term.\n\n"
         f"Reply with one JSON object and nothing else: {{{shape}}}"
     )
@@ -70,7 +70,7 @@ def _read_verdict(dimensions: Sequence[str], content: dict[str, Any]) -> Verdict
         score = fields.get("score", value)
         if isinstance(score, bool) or not isinstance(score, int | float | str):
             raise ValueError(f"{name} has no score")
-        if not 0 <= float(str(score)) <= TOP_MARK:
+        if not 0 <= float(str(score)) <= TOP_SCORE:
             raise ValueError(f"{name} is out of range")
         verdict[name] = {"score": float(score), "explanation": str(fields.get("explanation", ""))}
     return verdict

@@ -1,9 +1,9 @@
 """Assigning records to questions so that a question's text does not predict its answer.
 
-The question comes first, and is put only if each of its answers has an unused record. Then the
-answer is drawn evenly, and last a record. So an option is as likely to be right as any other,
-however rare it is in the dataset. Dealing one record to every answer would balance them exactly,
-but then the answers to three items would give away the fourth.
+A question is drawn first, and is used only if each of its answers has an unused record. Then its
+answer is drawn uniformly, and last a record that has that answer. So each option is equally likely
+to be right, however rare it is in the dataset. Taking each answer in turn would balance them
+exactly, but then the answers to three items would give away the fourth.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +40,7 @@ Proposer: TypeAlias = Callable[[np.random.Generator, NDArray[np.bool_]], Proposa
 def deal(
     proposers: Sequence[Proposer[Q]], records: int, rng: np.random.Generator
 ) -> Iterator[tuple[Q, int, int]]:
-    """Question, record and answer, until no question can be put. No record is used twice."""
+    """Yield a question, a record and its answer until none is left. No record is used twice."""
     is_free = np.ones(records, bool)
     repeats = 1 + records // _MOST_QUESTIONS
     misses = [0] * len(proposers)

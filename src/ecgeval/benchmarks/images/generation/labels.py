@@ -7,7 +7,7 @@ from ecgeval.benchmarks.images.lexicon import HEADINGS, finding_called, with_wid
 from ecgeval.benchmarks.images.subsets import SUBSETS
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
-from ecgeval.datasets.vocabulary import VOCABULARY
+from ecgeval.datasets.vocabulary import VOCABULARY, matching_name
 from ecgeval.support.errors import EcgevalError
 
 _MOST_CLASSES = 10
@@ -18,7 +18,8 @@ _NOT_ASKED = ("sinus_rhythm", "cd_core")
 def labels_to_ask(dataset: Dataset, named: Sequence[str], *, as_classes: bool) -> list[str]:
     """`as_classes`: all are listed in one question, so they must be few, and known together."""
     if named:
-        return list(dict.fromkeys(_own_name(dataset, name) for name in named))
+        targets = dataset.targets(named)
+        return list(dict.fromkeys(_own_name(dataset, name) for name in targets.names))
     if as_classes and dataset.kind == "ptbxl":
         return list(SUBSETS["ptb-test"].classes.values())
     values = {name: dataset.label(name) for name in dataset.label_names if name not in _NOT_ASKED}
@@ -31,12 +32,12 @@ def labels_to_ask(dataset: Dataset, named: Sequence[str], *, as_classes: bool) -
 
 
 def _own_name(dataset: Dataset, name: str) -> str:
-    if not dataset.label(name).any():
+    own = matching_name(name, dataset.label_names)
+    if own is None or not dataset.label(own).any():
         raise EcgevalError(
             f"has no record with the label {name}", source=dataset.name, cure="Leave it out."
         )
-    alike = (own for own in dataset.label_names if own.casefold() == name.casefold())
-    return name if name in dataset.label_names else next(alike)
+    return own
 
 
 def code_of(label: str) -> str:

@@ -1,4 +1,4 @@
-"""What is known of each candidate record: whether it can be drawn, its labels and its measures."""
+"""Screening records for a built task: whether each can be drawn, and what it measures."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,14 +8,14 @@ from typing import Any
 
 from ecgeval.benchmarks.images.generation.ranges import RANGES
 from ecgeval.benchmarks.images.lexicon import finding_called
-from ecgeval.benchmarks.images.pictures import read_picture_file
 from ecgeval.datasets.pictures import is_picture
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.identity import signal_digest
 from ecgeval.ecg.value import Ecg
 from ecgeval.parallel import Workers
 from ecgeval.rendering.arrange import arrange
-from ecgeval.rendering.encoding import open_picture, picture_digest
+from ecgeval.rendering.encoding import picture_digest
+from ecgeval.rendering.photos import read_picture_file
 from ecgeval.rendering.render import left_out
 from ecgeval.rendering.style import Style
 from ecgeval.results.journal import Journal
@@ -69,11 +69,6 @@ def survey(
     return found
 
 
-def photo_of(record: Record) -> bytes:
-    open_picture(content := read_picture_file(record.path), record.path)
-    return content
-
-
 def shown_part(ecg: Ecg, style: Style) -> Ecg:
     """The part of the ECG that the picture shows. A model that takes signals gets only this."""
     end_s = max(panel.end_s for panel in arrange(ecg, style).panels)
@@ -89,7 +84,8 @@ def _is_current(style: Style, record: Record, saved: dict[str, Any]) -> bool:
 def _screen(style: Style, measure: bool, record: Record) -> dict[str, Any]:
     """The record's journal entry, or under `dropped` why it cannot be asked about."""
     if is_picture(record.path):  # It is asked about as it is, and only on its labels.
-        return {"id": record.id, "sha256": picture_digest(photo_of(record)), "sides": {}}
+        sha256 = picture_digest(read_picture_file(record.path))
+        return {"id": record.id, "sha256": sha256, "sides": {}}
     whole = record.read()
     ecg, gaps = shown_part(whole, style), left_out(whole, arrange(whole, style), style)
     if "leads" in gaps:

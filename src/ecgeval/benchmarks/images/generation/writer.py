@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ecgeval.benchmarks.images.entries import BUILT_FORMAT
-from ecgeval.benchmarks.images.generation.survey import Candidate, photo_of, shown_part
+from ecgeval.benchmarks.images.generation.survey import Candidate, shown_part
 from ecgeval.benchmarks.images.generation.tasks import TASKS, Draft
-from ecgeval.benchmarks.images.sources import PICTURE_FOLDER
+from ecgeval.benchmarks.images.subset_file import PICTURE_FOLDER
 from ecgeval.datasets.pictures import is_picture
 from ecgeval.ecg.writer import write_wfdb
 from ecgeval.parallel import Workers
-from ecgeval.rendering.photos import without_metadata
+from ecgeval.rendering.photos import read_picture_file, without_metadata
 from ecgeval.rendering.picture import SUFFIXES
 from ecgeval.rendering.render import draw
 from ecgeval.rendering.style import Style
@@ -99,13 +99,16 @@ class Output:
 
     def _write_ecg(self, candidate: Candidate) -> None:
         if (signal := self.signal(candidate)) is None:
-            write_file(self._picture_file(candidate), without_metadata(photo_of(candidate.record)))
+            photo = read_picture_file(candidate.record.path)
+            write_file(self._picture_file(candidate), without_metadata(photo))
             return
         ecg = candidate.record.read()
-        content = draw(ecg, self.style).encoded(self.kind)
+        picture = draw(ecg, self.style)
         # The picture goes last, as it is what marks the record as done.
-        write_wfdb(shown_part(ecg, self.style), self.folder / signal)
-        write_file(self._picture_file(candidate), content)
+        header = write_wfdb(shown_part(ecg, self.style), self.folder / signal)
+        # Not beside the picture, where `datasets` would take it for data.
+        write_file(header.with_suffix(".json"), json.dumps(picture.sidecar()))
+        write_file(self._picture_file(candidate), picture.encoded(self.kind))
 
     def write(self, task: str, source: str, drafts: Sequence[Draft]) -> None:
         rows = [self._row(task, source, number, draft) for number, draft in enumerate(drafts, 1)]
@@ -139,6 +142,7 @@ class Output:
             "source": source,
             "record_id": record.id,
             "patient_id": record.patient,
+            "is_patient_known": record.patient_id is not None,
             "signal": self.signal(draft.candidate),
             "labelled_by": draft.labelled_by,
             "options": list(draft.options),
