@@ -1,11 +1,13 @@
 import json
 import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from ecgeval.cli.main import main
 
@@ -78,6 +80,15 @@ def _keep_away_from_the_users_cache_and_keys(tmp_path_factory):
         patch.setenv("ECGEVAL_CACHE", str(tmp_path_factory.mktemp("cache")))
         for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "ECGEVAL_JUDGE_API_KEY"):
             patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """Each pytest worker has one core. Threads that share it spin, and make a test far slower."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+    with threadpool_limits(1):
         yield
 
 

@@ -48,7 +48,7 @@ def tune(probe: str, grid: Grid, train: Examples, groups: Ints, seed: int) -> Pr
     """Choose a setting on inner splits of `train` that keep `groups` whole, and fit it to all."""
     scaler = Scaler.of(train.vectors)
     train = Examples(scaler(train.vectors), train.truth)
-    with _without_sklearn_checks():
+    with without_sklearn_checks():
         setting = _best_setting(
             probe, grid, train, inner_splits(grid, train.truth, groups, seed), seed
         )
@@ -93,7 +93,7 @@ def _best_setting(
 
 
 @contextmanager
-def _without_sklearn_checks() -> Iterator[None]:
+def without_sklearn_checks() -> Iterator[None]:
     """Iteration limits are part of a grid, and on small inputs the checks cost more than a fit."""
     import sklearn
     from sklearn.exceptions import ConvergenceWarning

@@ -128,13 +128,13 @@ def test_a_folder_refuses_other_settings_a_changed_model_and_changed_signals(tmp
 
 
 def test_results_depend_on_the_seed_and_not_on_the_number_of_jobs(two, tmp_path):
-    def scores(name, **more):
+    def scores(name, *parts, **more):
         options = {"sizes": [20], "splits": 2, "probes": ["logistic", "xgboost", "mlp"], "top": 8}
-        parts = ("shap", "separability", "transfer")
         return run(two, planted.Noise(), tmp_path / name, *parts, **options | more)
 
-    alone = scores("alone")
-    assert scores("spread", jobs=2) == alone
+    parts = ("shap", "separability", "transfer")
+    alone = scores("alone", *parts)
+    assert scores("spread", *parts, jobs=2) == alone
     assert scores("reseeded", seed=1, probes=["logistic"]).get("auroc") != alone.get("auroc")
 
 

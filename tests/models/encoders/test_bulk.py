@@ -1,3 +1,4 @@
+import functools
 import sqlite3
 import subprocess
 import sys
@@ -18,9 +19,14 @@ from ecgeval.support.errors import EcgevalError, Failure, RecordError
 from tests.models.encoders.cohort import Numbering, number_of, numbered_ecg, write_cohort
 
 
+@functools.cache
+def records_of(data):
+    return list(ecgeval.open_dataset(data))
+
+
 def embedded(model, data, workers=None, options=None, **arguments):
     encoder = ecgeval.get_encoder(model, options=options)
-    outcomes = embed_records(encoder, ecgeval.open_dataset(data), workers or Workers(), **arguments)
+    outcomes = embed_records(encoder, records_of(data), workers or Workers(), **arguments)
     return [each if isinstance(each, Failure) else each.tolist() for each in outcomes]
 
 

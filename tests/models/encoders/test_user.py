@@ -40,9 +40,8 @@ def test_the_python_example(cli, cohort, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
-    outcome = cli(
-        "embed", cohort, "--model", "python/encoder:BandPowers", "--out", tmp_path / "e.parquet"
-    )
+    given = "--model", "python/encoder:BandPowers", "--jobs", 1
+    outcome = cli("embed", cohort, *given, "--out", tmp_path / "e.parquet")
 
     assert outcome.status == 0
     assert "Wrote 70 embeddings of 60 values" in outcome.out

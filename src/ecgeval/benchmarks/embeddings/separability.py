@@ -4,11 +4,10 @@
 with any points left out, which gives intervals without fitting again.
 """
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
+from ecgeval.probes.nested import without_sklearn_checks
 from ecgeval.probes.protocol import Flags, Floats, Vectors
 from ecgeval.probes.scaling import standardised
 from ecgeval.results.jackknife import OfSums, quotient
@@ -114,12 +113,10 @@ def _agreement(points: Floats, side: Flags, seed: int) -> Floats:
 
 
 def _clusters(points: Floats, seed: int) -> Flags:
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
     most = max(min(_MIXTURE_DIMENSIONS, len(points) // _POINTS_FOR_EACH_DIMENSION), 1)
     if points.shape[1] > most:
         points = principal_components(points, most)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with without_sklearn_checks():
         return np.asarray(GaussianMixture(2, n_init=10, random_state=seed).fit_predict(points) > 0)

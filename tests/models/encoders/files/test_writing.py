@@ -42,7 +42,7 @@ def test_it_writes_a_file_that_says_what_made_it_and_loads_again(cli, cohort, ou
     about = json.loads(parquet.read_schema(out).metadata[b"ecgeval"])
     assert (about["format"], about["model"]["pooling"]) == (1, "max")
     assert ecgeval.get_encoder(f"file/{out}").trained_on == ("ptbxl",)
-    copy = ecgeval.embed(cohort, f"file/{out}", out=tmp_path / "copy.parquet")
+    copy = ecgeval.embed(cohort, f"file/{out}", out=tmp_path / "copy.parquet", jobs=1)
     assert read_embeddings(copy.path) == read_embeddings(out)
     assert len(copy.failures) == 61
 
