@@ -1,5 +1,6 @@
 """Running and scoring the counterfactual benchmark."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -16,9 +17,9 @@ from ecgeval.api.benchmarks import (
     score_chat,
 )
 from ecgeval.benchmarks.counterfactual.edited_records import EditedRecords, EditOptions, Sampling
-from ecgeval.benchmarks.counterfactual.encoder_run import run_encoder, score_encoder
-from ecgeval.benchmarks.counterfactual.predictor_run import followed, run_predictor, score_predictor
+from ecgeval.benchmarks.counterfactual.predictor_outputs import edits_for
 from ecgeval.benchmarks.counterfactual.store import BENCHMARK
+from ecgeval.benchmarks.counterfactual.vector_run import run_vectors, score_vectors
 from ecgeval.datasets.open import Data
 from ecgeval.evaluation.dry_run import DryRun
 from ecgeval.evaluation.task import known_options
@@ -34,9 +35,11 @@ from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import StrPath
 
+log = logging.getLogger(__name__)
+
 AnyModel: TypeAlias = Model | Encoder | Predictor | EncoderBackend
 
-EDITED_RECORDS = 100
+EDITED_RECORDS, _FITTED_RECORDS = 100, 1000
 # The options of a chat run that mean something for an encoder too.
 _FOR_ENCODERS = ("limit", "seed", "jobs", "cluster")
 
@@ -51,7 +54,7 @@ def run_counterfactual(
     model: AnyModel,
     out: StrPath,
     kind: str | None = None,
-    fit_limit: int = 1000,
+    fit_limit: int = _FITTED_RECORDS,
     base_url: str | None = None,
     concurrency: int | None = None,
     device: str | None = None,
@@ -89,6 +92,8 @@ def run_counterfactual(
     settings.setdefault("limit", EDITED_RECORDS)
     known_options(settings, CounterfactualOptions)
     backend = get_model(model, config, kinds=["chat", "encoder", "predictor"], kind=kind)
+    if fit_limit != _FITTED_RECORDS and (kind or backend.kind) != "encoder":
+        log.warning("--fit-limit has no effect on %s, which is not an encoder.", backend.name)
     if isinstance(backend, ChatBackend):
         return run_chat(BENCHMARK, data, backend, out, Grading(), settings)
     with nullcontext() if isinstance(model, EncoderBackend) else backend:
@@ -96,11 +101,12 @@ def run_counterfactual(
         sampling = Sampling(settings["limit"], settings.get("seed", 0), fit_limit)
         workers = Workers(settings.get("jobs"), settings.get("cluster"))
         if isinstance(backend, PredictorBackend) and kind != "encoder":
-            settings["edits"] = followed(backend, settings.get("edits"))
+            settings["edits"] = edits_for(backend, settings.get("edits"))
             edited = EditedRecords(data, Sampling(sampling.limit, sampling.seed), settings)
-            scores = run_predictor(backend, edited, out, workers)
+            scores = run_vectors(backend, "predictor", edited, out, workers)
         else:
-            scores = run_encoder(backend, EditedRecords(data, sampling, settings), out, workers)
+            edited = EditedRecords(data, sampling, settings)
+            scores = run_vectors(backend, "encoder", edited, out, workers)
     write_run_report(Path(out))
     return scores
 
@@ -137,7 +143,6 @@ def score_counterfactual(run: Paths, *, out: StrPath | None = None) -> Scores:
         cure = "Give only its folder, with no --out."
         raise EcgevalError("is not a chat run, so it has no shards", source=paths[0], cure=cure)
     with locked(folder.path):
-        is_encoder = folder.record.settings["kind"] == "encoder"
-        scores = score_encoder(folder) if is_encoder else score_predictor(folder)
+        scores = score_vectors(folder)
     write_run_report(folder.path)
     return scores

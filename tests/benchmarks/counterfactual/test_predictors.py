@@ -35,3 +35,11 @@ def test_first_degree_block_must_grow_likelier_with_pr(data, tmp_path):
     assert {score.by.get("edit") for score in backwards.scores} == {None, "pr"}
     with pytest.raises(ecgeval.EcgevalError, match="needs one of: left_axis_deviation"):
         run(Backwards(), "refused", edits=["axis"])
+
+
+def test_unknown_patients_and_options_without_effect_are_named(data, tmp_path, caplog):
+    options = {"limit": 1, "jobs": 1, "layout": "6x2", "fit_limit": 50}
+    scores = ecgeval.run_counterfactual(data, model=Backwards(), out=tmp_path, **options)
+    assert set(ecgeval.open_dataset(data).patient_notes) & set(scores.notes)
+    assert "--layout has no effect" in caplog.text
+    assert "--fit-limit has no effect" in caplog.text

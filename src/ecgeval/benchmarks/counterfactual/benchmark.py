@@ -1,4 +1,4 @@
-"""Counterfactual edits as a `ChatBenchmark`. `encoder_run.py` runs them for an encoder."""
+"""Counterfactual edits as a `ChatBenchmark`. `vector_run.py` runs them for other models."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,5 +1,6 @@
 """One run's records and their edits, for any kind of model."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,9 +18,12 @@ from ecgeval.datasets.options import DataOptions, data_options
 from ecgeval.datasets.record import Record
 from ecgeval.edits.quantities import EDITS, REVISION
 from ecgeval.parallel import Workers
+from ecgeval.rendering.style import DEFAULT_LAYOUT
 from ecgeval.results.run_folder import RunFolder
 from ecgeval.support.errors import EcgevalError, checked_name
 from ecgeval.support.files import StrPath, digest
+
+log = logging.getLogger(__name__)
 
 
 class EditOptions(DataOptions, total=False):
@@ -56,6 +60,7 @@ class EditedRecords:
         if sampling.fit_limit is not None:
             pool = self.dataset.sample(max(sampling.fit_limit, len(self._edited)), sampling.seed)
             self.records |= {record.id: record for record in pool if record.id not in self.records}
+        self._layout = options.get("layout", DEFAULT_LAYOUT)
         self._export_to = Path(folder) if (folder := options.get("save_edits")) else None
         if self._export_to:
             export.require_free(self._export_to)
@@ -69,6 +74,8 @@ class EditedRecords:
         layout: str | None = None,
         prompts: str | None = None,
     ) -> Settings:
+        if layout is None and self._layout != DEFAULT_LAYOUT:
+            log.warning("--layout has no effect on a model that is shown no picture.")
         return Settings(
             kind=kind,
             model=model,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -53,23 +54,38 @@ _SWEEP = ["record", "quantity", "patient"]
 _By = dict[str, str | int]
 
 
+class BySweep(NamedTuple):
+    """A row of `sums` for each sweep."""
+
+    items: list[str]
+    patients: list[str]
+    sums: Floats
+
+
 def all_measures(
     items: pd.DataFrame, fitted: pd.DataFrame | None, settings: Settings
 ) -> list[Measure]:
     """Failed calls and dropped edits are left out. An unparsed reply is a wrong one."""
     shown = items[items["status"].isin(["answered", "unparsed"])]
-    measures = list(_answers(shown, {}, settings))
+    steps = shown[shown["role"] == "rung"]
+    pairs, (shams, nuisances) = _pairs(steps, settings), _controls(shown)
+    measures = list(_answers(pairs, shams, nuisances, {}, settings))
     for edit in settings.edits:
-        own, by = shown[shown["edit"] == edit], _By(edit=edit)
-        measures += _answers(own, by, settings)
-        measures += _by_distance(own, by)
+        own_steps, own_pairs, own_shams, own_nuisances = (
+            table[table["edit"] == edit] for table in (steps, pairs, shams, nuisances)
+        )
+        by = _By(edit=edit)
+        measures += _answers(own_pairs, own_shams, own_nuisances, by, settings)
+        for step in sorted(set(own_pairs["rung"])):
+            at_step = own_pairs[own_pairs["rung"] == step]
+            measures.append(_pair_accuracy(at_step, by | {"rung": int(step)}))
         if fitted is None:
-            measures += _response(own, settings.scale_of(edit), by)
+            measures += _response(own_steps, settings.scale_of(edit), by)
         else:
-            measures += [_slope(own, by), *_leakage(own, fitted, by)]
+            measures += [_slope(own_steps, by), *_leakage(own_pairs, fitted, by)]
     for name in settings.nuisances:
-        kept = shown[shown["nuisance"].isin([name])]
-        measures.append(_stability("nuisance_stability", kept, shown, {"nuisance": name}))
+        kept = nuisances[nuisances["nuisance"] == name]
+        measures.append(_share("nuisance_stability", kept, kept["is_stable"], {"nuisance": name}))
     if fitted is not None:
         measures = [replace(measure, caution=_FIXED_PROBES) for measure in measures]
         measures += [_r2(rows, str(name)) for name, rows in fitted.groupby("quantity", sort=False)]
@@ -82,52 +98,50 @@ def verified(items: pd.DataFrame, by: _By) -> Measure:
     return _share("edits_verified", edits, edits["status"] != "dropped", by)
 
 
-def response_counts(items: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+def response_counts(steps: pd.DataFrame, scale: Scale) -> BySweep:
     """For each sweep, the yeses at each of `scale.steps`, and then the answers at each."""
-    steps = items[(items["role"] == "rung") & (items["status"] == "answered")]
+    steps = steps[steps["status"] == "answered"]
     asked = steps["rung"].to_numpy(int)[:, None] == scale.steps
     return _by_sweep(steps, np.hstack([asked & steps["answer"].to_numpy(bool)[:, None], asked]))
 
 
-def _answers(shown: pd.DataFrame, by: _By, settings: Settings) -> Iterator[Measure]:
-    pairs = _pairs(shown)
-    yield _share("pair_accuracy", pairs, _both_right(pairs), by, chance=0.25)
-    if settings.kind != "chat":
-        rise = np.sign(pairs["read_out"] - pairs["read_out_no"])
-        if settings.kind == "encoder":  # A probe follows the quantity, and not the finding.
-            rise *= np.sign(pairs["target"] - pairs["target_no"])
-        # An output that does not move has no order, and earns what a guess would.
-        ordered = (1 + rise) / 2
-        yield _share("pair_order", pairs, ordered, by, chance=0.5)
-    yield _stability("sham_stability", shown[shown["role"] == "sham"], shown, by)
-    yield _stability("nuisance_stability", shown[shown["role"] == "nuisance"], shown, by)
-
-
-def _by_distance(shown: pd.DataFrame, by: _By) -> Iterator[Measure]:
-    for _, pairs in _pairs(shown).groupby("rung"):
-        at_step = by | {"rung": int(pairs["rung"].iloc[0])}
-        yield _share("pair_accuracy", pairs, _both_right(pairs), at_step, chance=0.25)
-
-
-def _pairs(shown: pd.DataFrame) -> pd.DataFrame:
+def _pairs(steps: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Each step at which the finding is present, beside its mirror image (suffix `_no`)."""
-    steps = shown[shown["role"] == "rung"]
     mirrored = steps.assign(rung=-steps["rung"])
-    return steps[steps["rung"] > 0].merge(mirrored, on=[*_SWEEP, "rung"], suffixes=("", "_no"))
+    keys = [*_SWEEP, "edit", "rung"]
+    pairs = steps[steps["rung"] > 0].merge(mirrored, on=keys, suffixes=("", "_no"))
+    rise = np.sign(pairs["read_out"] - pairs["read_out_no"])
+    if settings.kind == "encoder":  # A probe follows the quantity, and not the finding.
+        rise *= np.sign(pairs["target"] - pairs["target_no"])
+    is_right = (pairs["answer"] & ~pairs["answer_no"]).fillna(False)
+    # An output that does not move has no order, and earns what a guess would.
+    return pairs.assign(is_right=is_right, order=(1 + rise) / 2)
 
 
-def _both_right(pairs: pd.DataFrame) -> "pd.Series[bool]":
-    return (pairs["answer"] & ~pairs["answer_no"]).fillna(False)
-
-
-def _stability(metric: str, changed: pd.DataFrame, shown: pd.DataFrame, by: _By) -> Measure:
+def _controls(shown: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The shams and the nuisances, with whether each kept the answer of its reference."""
     before = shown[["id", "answer"]].rename(columns={"id": "reference", "answer": "before"})
-    both = changed.merge(before, on="reference")
-    return _share(metric, both, (both["answer"] == both["before"]).fillna(False), by)
+    both = shown.merge(before, on="reference")
+    both["is_stable"] = (both["answer"] == both["before"]).fillna(False)
+    return both[both["role"] == "sham"], both[both["role"] == "nuisance"]
 
 
-def _response(shown: pd.DataFrame, scale: Scale, by: _By) -> Iterator[Measure]:
-    counts = response_counts(shown, scale)
+def _answers(
+    pairs: pd.DataFrame, shams: pd.DataFrame, nuisances: pd.DataFrame, by: _By, settings: Settings
+) -> Iterator[Measure]:
+    yield _pair_accuracy(pairs, by)
+    if settings.kind != "chat":
+        yield _share("pair_order", pairs, pairs["order"], by, chance=0.5)
+    yield _share("sham_stability", shams, shams["is_stable"], by)
+    yield _share("nuisance_stability", nuisances, nuisances["is_stable"], by)
+
+
+def _pair_accuracy(pairs: pd.DataFrame, by: _By) -> Measure:
+    return _share("pair_accuracy", pairs, pairs["is_right"], by, chance=0.25)
+
+
+def _response(steps: pd.DataFrame, scale: Scale, by: _By) -> Iterator[Measure]:
+    counts = response_counts(steps, scale)
     for metric in ("threshold", "sharpness"):
         yield _measure(metric, counts, OfSums(partial(_of_curve, scale, metric)), by)
 
@@ -137,24 +151,23 @@ def _of_curve(scale: Scale, what: str, counts: Floats) -> Floats:
     return curves.threshold if what == "threshold" else curves.sharpness
 
 
-def _slope(shown: pd.DataFrame, by: _By) -> Measure:
+def _slope(steps: pd.DataFrame, by: _By) -> Measure:
     """Of the probe on the measured value within a sweep, so that the patient drops out."""
-    steps = shown[shown["role"] == "rung"]
     columns = ["value", "read_out"]
     value, read_out = (
         (steps[columns] - steps.groupby(_SWEEP)[columns].transform("mean")).to_numpy().T
     )
-    sums = _by_sweep(steps, np.column_stack([value * read_out, value**2]))
-    return _measure("slope", sums[sums[1] > 0], _QUOTIENT, by)
+    sweeps = _by_sweep(steps, np.column_stack([value * read_out, value**2]))
+    return _measure("slope", sweeps, _QUOTIENT, by).only(np.flatnonzero(sweeps.sums[:, 1] > 0))
 
 
-def _leakage(shown: pd.DataFrame, fitted: pd.DataFrame, by: _By) -> Iterator[Measure]:
+def _leakage(pairs: pd.DataFrame, fitted: pd.DataFrame, by: _By) -> Iterator[Measure]:
     """How far other probes move within a pair, in their quantities' SDs between records."""
-    pairs, every = _pairs(shown), []
-    for name, spread in fitted.groupby("quantity", sort=False)["value"].std().items():
+    every = []
+    for name, deviation in fitted.groupby("quantity", sort=False)["value"].std().items():
         column = read_out_column(str(name))
-        if spread > 0 and len(others := pairs[pairs["quantity"] != name]):
-            moved = (others[column] - others[f"{column}_no"]).abs() / spread
+        if deviation > 0 and len(others := pairs[pairs["quantity"] != name]):
+            moved = (others[column] - others[f"{column}_no"]).abs() / deviation
             every.append(others[_SWEEP].assign(moved=moved))
             yield _mean("leakage", every[-1], by | {"read_out": str(name)})
     if every:
@@ -169,25 +182,22 @@ def _r2(rows: pd.DataFrame, quantity: str) -> Measure:
     return replace(measure, variance_factor=cross_validation_factor())
 
 
-def _by_sweep(rows: pd.DataFrame, columns: np.ndarray) -> pd.DataFrame:
-    index = pd.MultiIndex.from_frame(rows[_SWEEP])
-    return pd.DataFrame(columns, index, dtype=np.float64).groupby(level=_SWEEP).sum()
-
-
-def _names(sums: pd.DataFrame) -> tuple[list[str], list[str]]:
-    sweeps = list(sums.index)
-    return [f"{record}/{name}" for record, name, _ in sweeps], [each[2] for each in sweeps]
+def _by_sweep(rows: pd.DataFrame, columns: np.ndarray) -> BySweep:
+    """A `groupby` would cost milliseconds, and a run has a hundred measures."""
+    keys = list(zip(*(rows[name].tolist() for name in _SWEEP), strict=True))
+    place = {sweep: at for at, sweep in enumerate(sorted(set(keys)))}
+    sums = np.zeros((len(place), columns.shape[1]))
+    np.add.at(sums, np.array([place[key] for key in keys], np.intp), columns)
+    items = [f"{record}/{quantity}" for record, quantity, _ in place]
+    return BySweep(items, [patient for *_, patient in place], sums)
 
 
 def _share(
-    metric: str,
-    rows: pd.DataFrame,
-    earned: "pd.Series[bool] | pd.Series[float]",
-    by: _By,
-    chance: float | None = None,
+    metric: str, rows: pd.DataFrame, credit: "pd.Series[Any]", by: _By, chance: float | None = None
 ) -> Measure:
-    sums = _by_sweep(rows, np.column_stack([earned.to_numpy(float), np.ones(len(rows))]))
-    return Measure.rate(metric, *_names(sums), sums[0], sums[1], by=by, chance=chance)
+    columns = np.column_stack([credit.to_numpy(float), np.ones(len(rows))])
+    items, patients, sums = _by_sweep(rows, columns)
+    return Measure.rate(metric, items, patients, sums[:, 0], sums[:, 1], by=by, chance=chance)
 
 
 def _mean(metric: str, rows: pd.DataFrame, by: _By) -> Measure:
@@ -195,6 +205,6 @@ def _mean(metric: str, rows: pd.DataFrame, by: _By) -> Measure:
     return _measure(metric, sums, _QUOTIENT, by)
 
 
-def _measure(metric: str, sums: pd.DataFrame, statistic: Statistic, by: _By) -> Measure:
-    values, limits = sums.to_numpy(np.float64), _LIMITS.get(metric, (-math.inf, math.inf))
-    return Measure(metric, *_names(sums), values, statistic, by, max_value=None, limits=limits)
+def _measure(metric: str, sums: BySweep, statistic: Statistic, by: _By) -> Measure:
+    limits = _LIMITS.get(metric, (-math.inf, math.inf))
+    return Measure(metric, *sums, statistic, by, max_value=None, limits=limits)

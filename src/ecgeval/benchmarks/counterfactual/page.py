@@ -36,26 +36,30 @@ from ecgeval.support.text import in_words
 _BY_EDIT = (
     "pair_accuracy pair_order sham_stability threshold sharpness slope leakage edits_verified"
 )
+#: For each kind of model, the heading of its charts and what to look for in them.
+_RESPONSES = {
+    "chat": ("How often the answer is yes", "If a model measures, it jumps at the dashed line."),
+    "encoder": (
+        "What a probe of the embedding says",
+        "A probe that follows the edit lies on the diagonal.",
+    ),
+    "predictor": (
+        "What a predictor gives for the label",
+        "Its mean output should be higher on the side where the finding is present.",
+    ),
+}
 _YESES = MetricInfo("Yes", "The share of answers that are yes.", None)
 _SHOWN_RATE = 250
 _LEADS_SHOWN = 4
 
 
 def page(runs: Sequence[Run]) -> Iterator[Block]:
-    yield from leaderboard(runs)
-    yield from details(runs)
-
-
-def leaderboard(runs: Sequence[Run]) -> Iterator[Block]:
-    for exam, own in _exams(runs).items():
+    exams = _exams(runs)
+    for exam, own in exams.items():
         table = ranked(f"Counterfactuals on {exam}", own, "records")
         fixed = map(bare, map(own[0].metric, own[0].benchmark.headlines), (0, 1, 1))
         yield replace(table, rows=[*table.rows, Row(["a fixed answer", None, *fixed], "reference")])
-
-
-def details(runs: Sequence[Run]) -> Iterator[Block]:
-    exams = {exam: list(_one_exam(own)) for exam, own in _exams(runs).items()}
-    yield from one_of("Exam", exams)
+    yield from one_of("Exam", {exam: list(_one_exam(own)) for exam, own in exams.items()})
 
 
 def _exams(runs: Sequence[Run]) -> dict[str, list[Run]]:
@@ -77,35 +81,16 @@ def _exams(runs: Sequence[Run]) -> dict[str, list[Run]]:
 
 def _one_exam(runs: Sequence[Run]) -> Iterator[Block]:
     items = {run.name: store.read_items(run.folder) for run in runs}
-    for kind, title, about in (
-        (
-            "chat",
-            "How often the answer is yes",
-            "A model that measures steps at the dashed threshold.",
-        ),
-        (
-            "encoder",
-            "What a probe of the embedding says",
-            "A probe that follows the edit lies on the diagonal.",
-        ),
-        (
-            "predictor",
-            "What a predictor gives for the label",
-            "Its mean output should be higher on the side where the finding is present.",
-        ),
-    ):
-        own = [run for run in runs if store.read_settings(run.folder).kind == kind]
-        settings = [store.read_settings(run.folder) for run in own]
-        scales = {edit: each.scale_of(edit) for each in settings for edit in each.edits}
+    settings = {run.name: store.read_settings(run.folder) for run in runs}
+    for kind, (title, about) in _RESPONSES.items():
+        own = [run for run in runs if settings[run.name].kind == kind]
+        used = [settings[run.name] for run in own]
+        scales = {edit: each.scale_of(edit) for each in used for edit in each.edits}
         if scales:
             yield Heading(title)
             yield Text(about)
             yield Charts([_response(scale, own, items, kind) for scale in scales.values()])
-    quantities = {
-        name: scale
-        for run in runs
-        for name, scale in store.read_settings(run.folder).scales.items()
-    }
+    quantities = {name: scale for each in settings.values() for name, scale in each.scales.items()}
     titles = {scale.edit: _title(scale) for scale in quantities.values()}
     yield pivot(
         "By edit",
@@ -172,7 +157,7 @@ def _title(scale: Scale) -> str:
 
 
 def _yeses(index: int, name: str, steps: pd.DataFrame, scale: Scale) -> list[charts.Trace]:
-    counts = response_counts(steps, scale).sum().to_numpy()
+    counts = response_counts(steps, scale).sums.sum(axis=0)
     points = {}
     for step, yes, asked in zip(scale.steps, *np.split(counts, 2), strict=True):
         if asked:

@@ -1,4 +1,4 @@
-"""Making and verifying the edits of many records. It is the same work for every model."""
+"""The verified edits of many records. They do not depend on the model, and so are cached."""
 
 from collections.abc import Sequence
 from contextlib import suppress

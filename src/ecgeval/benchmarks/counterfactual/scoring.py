@@ -42,6 +42,7 @@ def rows_of(items: Sequence[Item], outcomes: Mapping[str, dict[str, Any]]) -> li
 
 
 def unread(plans: Sequence[RecordEdits], info: CounterfactualInfo) -> list[Failure]:
+    """The records that are missing or could not be read."""
     return [*info.missing, *(Failure(plan.record, plan.error) for plan in plans if plan.error)]
 
 

@@ -131,7 +131,7 @@ class Sweep(_Stored):
 
 
 class Trial(_Stored):
-    """What follows from a signal alone: its quantities, its sweeps, and why it has no others."""
+    """A signal's measured quantities, its sweeps, and why any other edit does not suit it."""
 
     values: dict[str, float | None] = {}
     sweeps: list[Sweep] = Field(

@@ -1,4 +1,4 @@
-"""Taking one record up and down each quantity's sweep of values, and making its sham."""
+"""One record's sweep of edits across each quantity's threshold, and its sham."""
 
 import random
 from collections.abc import Sequence

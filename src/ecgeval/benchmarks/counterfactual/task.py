@@ -74,7 +74,7 @@ class CounterfactualTask(ChatTask[Item]):
         return self._edited.info() | {"examples": self._examples}
 
     def pools(self) -> Iterable[Mapping[str, Sample[Item]]]:
-        """An example is about the same quantity."""
+        """A few-shot example is drawn from the samples about the same quantity."""
         samples = self.samples()
         return [{s.id: s for s in samples if s.target.quantity == name} for name in SCALES]
 
@@ -100,7 +100,7 @@ class _EditedInput:
         return view_of(self.item.ecg(self.record), takes, style)
 
     def shown(self, takes: Takes) -> Shown:
-        """The record's signal has been checked with its edits."""
+        """No digest is needed, as `edits.jsonl` holds that of the record's signal."""
         return Shown(self.record.id)
 
 
@@ -109,7 +109,7 @@ def question_of(scale: Scale) -> Question:
 
 
 def _turns(scale: Scale, takes: Takes, prompts: CounterfactualPrompts) -> tuple[Turn, ...]:
-    """The whole conversation. It is the same for every ECG, so only the ECG can tell."""
+    """The whole conversation. It is the same for every ECG, so it gives no answer away."""
     system = f"{prompts.system} {prompts.grid_note * (takes != 'signal')}".strip()
     question = Turn("user", fill(prompts.single, question_of(scale)))
     return (Turn("system", system), question) if system else (question,)
