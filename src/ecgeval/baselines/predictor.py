@@ -32,7 +32,7 @@ class _Options(Options):
 
 
 class PredictorChat(ChatBackend):
-    """Names each finding whose output reaches its threshold. It sees the digitised picture."""
+    """Names each finding whose output is above its threshold. It sees the digitised picture."""
 
     def __init__(self, name: str, config: ModelConfig) -> None:
         rest = dict(config.options or {})
@@ -86,7 +86,10 @@ class PredictorChat(ChatBackend):
         return ({"abnormal": -margins["norm"]} if "norm" in margins else {}) | margins
 
     def _threshold(self, label: str, value: float) -> float:
+        """The user's for the label or for all labels, or else the predictor's own, or else 0.5."""
         given = self._options.thresholds.get(label, self._options.threshold)
+        if given is None:
+            given = getattr(self._predictor, "thresholds", {}).get(label)
         if given is None and not 0 <= value <= 1:
             raise EcgevalError(
                 f"gave {value:.3g} for {label}, which is not a probability",
@@ -98,16 +101,16 @@ class PredictorChat(ChatBackend):
     def _answer(self, turn: str, margins: Mapping[str, float]) -> str:
         question = question_posed(turn)
         if not question.options:
-            shown = {finding for finding, margin in margins.items() if margin >= 0}
+            shown = {finding for finding, margin in margins.items() if margin > 0}
             return report_of(shown) if "report" in turn.lower() else _CANNOT_TELL
         subject = subject_of(question)
         known = self._known([subject] if subject else question.options, margins)
         if not known:
             return _CANNOT_TELL
         if subject:
-            return "yes" if known[subject] >= 0 else "no"
+            return "yes" if known[subject] > 0 else "no"
         if question.multiple:
-            return "; ".join(option for option, margin in known.items() if margin >= 0) or NONE
+            return "; ".join(option for option, margin in known.items() if margin > 0) or NONE
         best = max(known, key=known.__getitem__)
         return ascii_uppercase[question.options.index(best)] if question.lettered else best
 

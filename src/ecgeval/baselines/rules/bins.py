@@ -4,7 +4,7 @@ from ecgeval.analysis.arrays import known
 from ecgeval.analysis.criteria import QUANTITIES, MeasureIt
 from ecgeval.analysis.result import Analysis
 from ecgeval.baselines.rules.dialogue import Context
-from ecgeval.baselines.rules.position import Position, position_of, span_in
+from ecgeval.baselines.rules.position import Position, span_in
 from ecgeval.ecg.leads import standard_name
 from ecgeval.evaluation.extraction.ranges import Range, range_of
 
@@ -14,9 +14,8 @@ _PUBLISHED_QRS_IS_LONGER_MS = 8
 
 
 def answer(dialogue: Context) -> str | None:
-    options = dialogue.question.options
+    options, position = dialogue.question.options, dialogue.position
     bins = {option: found for option in options if (found := range_of(option))}
-    position = position_of(dialogue)
     if not bins or position is None:
         return None
     quantity = _quantity_asked(dialogue, position)

@@ -7,7 +7,7 @@ from ecgeval.analysis.result import Analysis
 from ecgeval.analysis.trees import Node
 from ecgeval.baselines.rules.bins import nearest_bin
 from ecgeval.baselines.rules.dialogue import Context
-from ecgeval.baselines.rules.position import position_of, span_in, tree_named_in
+from ecgeval.baselines.rules.position import span_in, tree_named_in
 from ecgeval.baselines.rules.waves import fit
 from ecgeval.benchmarks.reasoning.generation import templates
 from ecgeval.benchmarks.reasoning.generation.leads import lead_margins, sure_leads
@@ -35,7 +35,7 @@ def answer(dialogue: Context) -> str | None:
         value = value_of(quantity, analysis)
         bins = {option: found for option in options if (found := range_of(option))}
         return options[0] if value is None else nearest_bin(value, bins)
-    position = position_of(dialogue)
+    position = dialogue.position
     if position is None or (criterion := position.settled) is None:
         return None
     if text == templates.leads_question(criterion):
@@ -54,7 +54,7 @@ def _leads_amiss(option: str, signs: dict[str, bool]) -> int:
 
 
 def _is_too_close(dialogue: Context, analysis: Analysis) -> bool:
-    position = position_of(dialogue)
+    position = dialogue.position
     if position is None:
         return False
     if templates.NOT_YET in dialogue.question.options:

@@ -5,7 +5,6 @@ import re
 from ecgeval.analysis.criteria import CRITERIA, INFARCTION_LEADS
 from ecgeval.analysis.trees import Node
 from ecgeval.baselines.rules.dialogue import Context
-from ecgeval.baselines.rules.position import position_of
 
 _BY_TERRITORY = {
     "ste": r"\bST\b.*elevation",
@@ -60,7 +59,7 @@ _LACK = re.compile(r"absence|\bno\b", re.IGNORECASE)
 
 
 def answer(dialogue: Context) -> str | None:
-    position, options = position_of(dialogue), dialogue.question.options
+    position, options = dialogue.position, dialogue.question.options
     if position is None or not isinstance(position.ahead, Node) or not options:
         return None
     node = position.ahead

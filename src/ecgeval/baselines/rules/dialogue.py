@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Self, TypeAlias
 
 from ecgeval.analysis.result import Analysis
+from ecgeval.baselines.rules.position import PastQuestion, Position, position_of
 from ecgeval.evaluation.prompts import question_in
 from ecgeval.evaluation.questions import Question
 from ecgeval.models.chat.protocol import Conversation
@@ -16,20 +17,16 @@ _question_in = lru_cache(maxsize=1024)(question_in)
 
 
 @dataclass(frozen=True)
-class PastQuestion:
-    """An earlier question, and the answer that the history gives it."""
-
-    question: str
-    answer: str
-
-
-@dataclass(frozen=True)
 class Context:
-    """All that the model knows. `analysis` is `None` when it was shown no signal."""
+    """All that the model knows.
+
+    `analysis` is `None` if it was shown no signal, and `position` if no diagnosis was named.
+    """
 
     question: Question
     history: tuple[PastQuestion, ...]
     analysis: Analysis | None
+    position: Position | None
 
     @classmethod
     def of(cls, conversation: Conversation, analysis: Analysis | None) -> Self:
@@ -38,7 +35,8 @@ class Context:
             for asked, answered in itertools.pairwise(conversation.turns)
             if (asked.role, answered.role) == ("user", "assistant")
         )
-        return cls(_question_in(conversation.turns[-1].text), history, analysis)
+        question = _question_in(conversation.turns[-1].text)
+        return cls(question, history, analysis, position_of(history, question.text))
 
     def yes_or_no(self, answer: bool | None) -> str:
         """The option that says so. What cannot be told has not been seen, so it is a no."""
@@ -48,8 +46,3 @@ class Context:
 
 #: Gives the reply, or `None` if the question is not of its kind.
 Answerer: TypeAlias = Callable[[Context], str | None]
-
-
-def truth_of(text: str) -> bool | None:
-    """`True` for a plain yes, `False` for a plain no, and `None` for anything else."""
-    return {"yes": True, "no": False}.get(text.strip(" .").lower())

@@ -4,16 +4,14 @@ import math
 
 from ecgeval.analysis.criteria import NameLeads
 from ecgeval.baselines.rules.dialogue import Context
-from ecgeval.baselines.rules.position import position_of
 from ecgeval.ecg.leads import standard_name
 
 
 def answer(dialogue: Context) -> str | None:
-    options = dialogue.question.options
+    options, position = dialogue.question.options, dialogue.position
     named = {
         standard_name(option.lower().removeprefix("lead ")) or "": option for option in options
     }
-    position = position_of(dialogue)
     if not named or "" in named or position is None or position.settled is None:
         return None
     criterion, analysis = position.settled, dialogue.analysis

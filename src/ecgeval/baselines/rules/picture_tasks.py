@@ -3,40 +3,27 @@
 from collections.abc import Callable
 from string import ascii_uppercase
 
+from ecgeval.analysis.criteria import INFARCTION_LEADS
 from ecgeval.analysis.result import Analysis
+from ecgeval.baselines.rules.measured_labels import MEASURED_LABELS, NORMAL_RHYTHM
 from ecgeval.benchmarks.images.generation.ranges import RANGES, WITHIN
 from ecgeval.benchmarks.images.lexicon import finding_called, with_wider
 from ecgeval.benchmarks.images.prompts import NONE, VERIFY, YES_NO, is_built, question_posed
 from ecgeval.datasets.vocabulary import VOCABULARY, full_name
 from ecgeval.evaluation.questions import Question
 
-_SLOWEST_NORMAL_BPM, _FASTEST_NORMAL_BPM = 50, 100
 
-
-def _any(*findings: str) -> Callable[[Analysis], object]:
-    return lambda analysis: any(analysis.findings[name].present for name in findings)
-
-
-def _in_regions(sign: str) -> Callable[[Analysis], object]:
-    return _any(*(f"{sign}_{region}" for region in ("anterior", "inferior", "lateral")))
-
-
-def _sinus(low: float, high: float) -> Callable[[Analysis], object]:
-    """Sinus rhythm is taken to be a measurable PR interval."""
-    return lambda a: a.measure("pr_ms") and low <= (a.measure("heart_rate_bpm") or -1) < high
+def _in_any_territory(sign: str) -> Callable[[Analysis], bool]:
+    return lambda a: any(a.findings[f"{sign}_{where}"].present for where in INFARCTION_LEADS)
 
 
 #: The labels that are not among the analyser's diagnoses, but follow from what it measures.
-_DERIVED: dict[str, Callable[[Analysis], object]] = {
-    "sinus_rhythm": _sinus(60, 100),
-    "sinus_bradycardia": _sinus(0, 60),
-    "sinus_tachycardia": _sinus(100, 400),
-    "st_elevation": _in_regions("ste"),
-    "st_depression": _in_regions("std"),
-    "t_wave_inversion": _in_regions("twi"),
-    "q_wave_abnormality": _in_regions("path_q"),
-    "left_axis_deviation": lambda analysis: (analysis.measure("axis_deg") or 0) < -30,
-    "long_qt": lambda analysis: (analysis.measure("qtc_ms") or 0) > 480,
+_DERIVED: dict[str, Callable[[Analysis], bool]] = {
+    **{name: label.holds for name, label in MEASURED_LABELS.items()},
+    "st_elevation": _in_any_territory("ste"),
+    "st_depression": _in_any_territory("std"),
+    "t_wave_inversion": _in_any_territory("twi"),
+    "q_wave_abnormality": _in_any_territory("path_q"),
     "paced": lambda analysis: analysis.measured.is_paced,
 }
 
@@ -88,7 +75,7 @@ def _can_tell(finding: str, analysis: Analysis | None) -> bool:
 def _shown(analysis: Analysis) -> set[str]:
     """The findings, and the phrases for measurements that are out of range."""
     diagnoses = {finding_of(name) for name, each in analysis.diagnoses.items() if each.present}
-    is_normal = not diagnoses and _sinus(_SLOWEST_NORMAL_BPM, _FASTEST_NORMAL_BPM)(analysis)
+    is_normal = not diagnoses and NORMAL_RHYTHM.holds(analysis)
     shown = with_wider(diagnoses) | {name for name, holds in _DERIVED.items() if holds(analysis)}
     for normal in RANGES:
         if (value := analysis.measure(normal.quantity)) is not None:

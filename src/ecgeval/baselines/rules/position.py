@@ -1,13 +1,21 @@
 """Where a reasoning case stands in its diagnosis's tree, as far as the conversation tells."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ecgeval.analysis.criteria import CRITERIA, Criterion
 from ecgeval.analysis.finding import Span
 from ecgeval.analysis.trees import BENCHMARK_TREES, Node, Tree
-from ecgeval.baselines.rules.dialogue import Context, PastQuestion, truth_of
 from ecgeval.benchmarks.reasoning.generation.templates import TOO_CLOSE
 from ecgeval.evaluation.extraction.ranges import time_span
+
+
+@dataclass(frozen=True)
+class PastQuestion:
+    """An earlier question, and the answer that the history gives it."""
+
+    question: str
+    answer: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,12 @@ class Position:
     is_published: bool
 
 
+def truth_of(text: str) -> bool | None:
+    """`True` for a plain yes, `False` for a plain no, and `None` for anything else."""
+    return {"yes": True, "no": False}.get(text.strip(" .").lower())
+
+
+@lru_cache(maxsize=1024)
 def tree_named_in(text: str) -> Tree | None:
     words = text.lower().replace("-", " ")
     return next((tree for tree in BENCHMARK_TREES.values() if tree.title.lower() in words), None)
@@ -42,10 +56,9 @@ def span_in(text: str) -> Span | None:
     return (found.low, found.high) if found else None
 
 
-def position_of(dialogue: Context) -> Position | None:
+def position_of(history: tuple[PastQuestion, ...], question: str) -> Position | None:
     """`None` if the conversation is not about one of the benchmark's diagnoses."""
-    history = dialogue.history
-    texts = (*(exchange.question for exchange in history), dialogue.question.text)
+    texts = (*(exchange.question for exchange in history), question)
     tree = next(filter(None, map(tree_named_in, texts)), None)
     if tree is None:
         return None

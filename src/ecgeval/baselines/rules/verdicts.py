@@ -3,15 +3,14 @@
 from ecgeval.analysis.criteria import CRITERIA
 from ecgeval.analysis.result import Analysis
 from ecgeval.analysis.trees import Node
-from ecgeval.baselines.rules.dialogue import Context, truth_of
-from ecgeval.baselines.rules.position import Position, position_of, tree_named_in
+from ecgeval.baselines.rules.dialogue import Context
+from ecgeval.baselines.rules.position import Position, tree_named_in, truth_of
 
 
 def answer(dialogue: Context) -> str | None:
-    question, analysis = dialogue.question, dialogue.analysis
+    question, analysis, position = dialogue.question, dialogue.analysis, dialogue.position
     if question.options and not {True, False} <= set(map(truth_of, question.options)):
         return None
-    position = position_of(dialogue)
     finding = next(
         (each.name for each in CRITERIA.values() if each.question in question.text), None
     )

@@ -7,15 +7,14 @@ from ecgeval.analysis.criteria import Target
 from ecgeval.analysis.finding import Span
 from ecgeval.analysis.result import Analysis
 from ecgeval.baselines.rules.dialogue import Context
-from ecgeval.baselines.rules.position import position_of, span_in
+from ecgeval.baselines.rules.position import span_in
 
 _SAME_WAVE = 0.3
 
 
 def answer(dialogue: Context) -> str | None:
-    options, analysis = dialogue.question.options, dialogue.analysis
+    options, analysis, position = dialogue.question.options, dialogue.analysis, dialogue.position
     spans = {option: span for option in options if (span := span_in(option))}
-    position = position_of(dialogue)
     if not spans or position is None or position.settled is None:
         return None
     if analysis is None or len(analysis.beats) == 0:
