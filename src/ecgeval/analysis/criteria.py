@@ -6,7 +6,7 @@ The analyser, the case builder, the counterfactual edits and `baseline/rules` al
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Target: TypeAlias = Literal["P", "QRS", "T", "ST-T", "premature QRS", "blocked P", "long RR"]
 
@@ -134,36 +134,30 @@ def _listed(leads: tuple[str, ...]) -> str:
     return f"{', '.join(leads[:-1])} and {leads[-1]}"
 
 
+class _Limit(NamedTuple):
+    """The fields of a `Criterion` that say where its finding begins."""
+
+    threshold: float = 0
+    unit: str = SCORE
+    close: float = 1
+    above: bool = True
+    limit: float | None = None
+
+
+_SCORED = _Limit()
+
+
 def _measured(
     name: str,
     phrase: str,
     question: str,
-    threshold: float,
-    unit: str,
-    close: float,
+    limit: _Limit,
     steps: tuple[Step, ...] = (),
-    *,
-    above: bool = True,
-    limit: float | None = None,
     leads: tuple[str, ...] = (),
 ) -> Criterion:
     """A finding that is one number against a threshold, grounded alike whatever the answer."""
-    question = question.format(threshold=threshold, limit=limit)
-    phrase = phrase.format(threshold=threshold)
-    return Criterion(
-        name,
-        phrase,
-        question,
-        threshold,
-        unit,
-        close,
-        above,
-        limit,
-        leads,
-        len(leads),
-        steps,
-        steps,
-    )
+    phrase, question = (text.format_map(limit._asdict()) for text in (phrase, question))
+    return Criterion(name, phrase, question, *limit, leads, len(leads), if_yes=steps, if_no=steps)
 
 
 def _in_leads(
@@ -172,27 +166,13 @@ def _in_leads(
     sign: str,
     leads: tuple[str, ...],
     needed: int,
-    *,
-    scale: tuple[float, str, float] = (0, SCORE, 1),
+    limit: _Limit = _SCORED,
     target: Target = "QRS",
 ) -> Criterion:
-    """A finding that `needed` of `leads` must show. `scale` is its threshold, unit and `close`."""
-    threshold, unit, close = scale
-    count = {1: "one or more", 2: "two or more"}[needed]
-    question = f"Among leads {_listed(leads)}, do {count} have {sign.format(threshold=threshold)}?"
-    wave = PointAt(target)
-    return Criterion(
-        name,
-        phrase,
-        question,
-        threshold,
-        unit,
-        close,
-        leads=leads,
-        needed=needed,
-        if_yes=(NameLeads(), wave),
-        if_no=(wave,),
-    )
+    """A finding that `needed` of `leads` must show."""
+    count, wave = {1: "one or more", 2: "two or more"}[needed], PointAt(target)
+    question = f"Among leads {_listed(leads)}, do {count} have {sign.format_map(limit._asdict())}?"
+    return Criterion(name, phrase, question, *limit, leads, needed, (NameLeads(), wave), (wave,))
 
 
 _RHYTHM = (
@@ -210,9 +190,7 @@ _RHYTHM = (
         "pr_long",
         "A long PR interval",
         "Does the PR interval last more than {threshold} ms?",
-        200,
-        "ms",
-        10,
+        _Limit(200, "ms", close=10),
         (PointAt("P"), MeasureIt("pr_ms")),
     ),
     Criterion(
@@ -237,20 +215,14 @@ _RHYTHM = (
         "slow_rate",
         "A slow ventricular rate",
         "Do the ventricles beat fewer than {threshold} times a minute?",
-        70,
-        "bpm",
-        2,
+        _Limit(70, "bpm", close=2, above=False),
         (MeasureIt("heart_rate_bpm"),),
-        above=False,
     ),
     _measured(
         "rr_regular",
         "Evenly spaced QRS complexes",
         "Are the beats evenly spaced, with RR intervals that vary by under {threshold:.0%}?",
-        0.06,
-        "SD ÷ mean",
-        0.02,
-        above=False,
+        _Limit(0.06, "SD ÷ mean", close=0.02, above=False),
     ),
     Criterion(
         "afib",
@@ -283,18 +255,14 @@ _CONDUCTION = (
         "qrs_wide",
         "A wide QRS complex",
         "Does the QRS complex last more than {threshold} ms?",
-        120,
-        "ms",
-        8,
+        _Limit(120, "ms", close=8),
         (_QRS, MeasureIt("qrs_ms")),
     ),
     _measured(
         "dom_s_v1v2",
         "A mainly negative QRS in V1 and V2",
         "In both V1 and V2, does the QRS reach further below the baseline than above it?",
-        0,
-        "mV",
-        0.1,
+        _Limit(0, "mV", close=0.1),
         (_QRS,),
         leads=("V1", "V2"),
     ),
@@ -351,29 +319,22 @@ _CONDUCTION = (
         "Block of the right bundle branch, complete or not",
         "Is the right bundle branch blocked, completely or incompletely?",
     ),
+    _measured(
+        "lad",
+        "A leftward QRS axis",
+        "Does the frontal QRS axis lie between {limit} and {threshold} degrees?",
+        _Limit(-30, "degrees", close=8, above=False, limit=-90),
+        _AXIS,
+    ),
     *(
-        _measured(name, phrase, question, threshold, "degrees", 8, _AXIS, above=above, limit=limit)
-        for name, phrase, question, threshold, above, limit in (
-            (
-                "lad",
-                "A leftward QRS axis",
-                "Does the frontal QRS axis lie between {limit} and {threshold} degrees?",
-                -30,
-                False,
-                -90,
-            ),
-            *(
-                (
-                    name,
-                    "A QRS axis to the right of +{threshold} degrees",
-                    "Does the frontal QRS axis lie between +{threshold} and +{limit} degrees?",
-                    threshold,
-                    True,
-                    180,
-                )
-                for name, threshold in (("rad_lpfb", 90), ("rad_rvh", 100), ("axis_gt60", 60))
-            ),
+        _measured(
+            name,
+            "A QRS axis to the right of +{threshold} degrees",
+            "Does the frontal QRS axis lie between +{threshold} and +{limit} degrees?",
+            _Limit(threshold, "degrees", close=8, limit=180),
+            _AXIS,
         )
+        for name, threshold in (("rad_lpfb", 90), ("rad_rvh", 100), ("axis_gt60", 60))
     ),
     *(
         _in_leads(f"{shape.lower()}_{place}", f"{named} in {_listed(leads)}", sign, leads, 1)
@@ -390,9 +351,7 @@ _HYPERTROPHY = (
         "r_avl",
         "An R wave in aVL taller than {threshold} mV",
         "Is the R wave in aVL taller than {threshold} mV?",
-        1.1,
-        "mV",
-        0.07,
+        _Limit(1.1, "mV", close=0.07),
         (_QRS, MeasureIt("r_avl_mv")),
         leads=("aVL",),
     ),
@@ -400,9 +359,7 @@ _HYPERTROPHY = (
         "sokolow",
         "Sokolow-Lyon voltage (S in V1 plus R in V5 or V6) over {threshold} mV",
         "Do the S wave in V1 and the taller R wave of V5 and V6 add up to over {threshold} mV?",
-        3.5,
-        "mV",
-        0.2,
+        _Limit(3.5, "mV", close=0.2),
         (_QRS, MeasureIt("s_v1_mv"), NameLeads(("V5", "V6")), _QRS, MeasureIt("r_v5v6_mv")),
         leads=("V1", "V5", "V6"),
     ),
@@ -411,9 +368,7 @@ _HYPERTROPHY = (
         "Cornell product (S in V3 plus R in aVL, times QRS duration) over {threshold} mV·s",
         "Add the S wave in V3 to the R wave in aVL, and multiply by the QRS duration in seconds. "
         "Is the product over {threshold} mV·s?",
-        0.244,
-        "mV·s",
-        0.02,
+        _Limit(0.244, "mV·s", close=0.02),
         (_QRS, MeasureIt("s_v3_mv"), _QRS, MeasureIt("r_avl_mv"), MeasureIt("qrs_ms")),
         leads=("aVL", "V3"),
     ),
@@ -429,9 +384,7 @@ _HYPERTROPHY = (
         "dom_r_v1",
         "A mainly positive QRS in V1",
         "In V1, does the QRS reach further above the baseline than below it?",
-        0,
-        "mV",
-        0.07,
+        _Limit(0, "mV", close=0.07),
         _R_IN_V1,
         leads=("V1",),
     ),
@@ -439,9 +392,7 @@ _HYPERTROPHY = (
         "r_v1_tall",
         "An R wave in V1 taller than {threshold} mV",
         "Is the R wave in V1 taller than {threshold} mV?",
-        1.5,
-        "mV",
-        0.1,
+        _Limit(1.5, "mV", close=0.1),
         _R_IN_V1,
         leads=("V1",),
     ),
@@ -457,7 +408,7 @@ _INFARCTION = tuple(
             "a J point more than {threshold} mV above the level at which the QRS begins",
             leads,
             2,
-            scale=(0.1, "mV", 0.025),
+            _Limit(0.1, "mV", close=0.025),
         ),
         _in_leads(
             f"path_q_{territory}",
@@ -483,7 +434,7 @@ _ISCHEMIA = tuple(
             + " below the level at which the QRS begins",
             leads,
             2,
-            scale=(0.07, "mV", 0.02),
+            _Limit(0.07, "mV", close=0.02),
         ),
         _in_leads(
             f"twi_{territory}",
@@ -491,7 +442,7 @@ _ISCHEMIA = tuple(
             "an inverted T wave deeper than {threshold} mV",
             leads,
             2,
-            scale=(0.07, "mV", 0.03),
+            _Limit(0.07, "mV", close=0.03),
             target="T",
         ),
     )

@@ -1,4 +1,4 @@
-"""What the analyser gives for one ECG."""
+"""The analysis of one ECG."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -6,16 +6,16 @@ import numpy as np
 
 from ecgeval.analysis.criteria import INFARCTION_LEADS, ISCHEMIA_LEADS
 from ecgeval.analysis.traces import RATE
-from ecgeval.ecg.leads import STANDARD_LEADS
-from ecgeval.edits.source import FREE_LEADS, TO_TWELVE, EditSource, Floats, ease
+from ecgeval.ecg.leads import INDEPENDENT_LEADS, STANDARD_LEADS
+from ecgeval.edits.source import TO_TWELVE, EditSource, Floats, ease
 
 _TAPER_S = 0.012
 _AROUND_S = np.linspace(-0.004, 0.004, 5)
 # The ST shift builds up between these fractions of the QRS, hidden in the fall of R.
 _ST_RISE = (0.45, 0.95)
 
-# How much of a change to a territory each free lead gets. The limb leads see one dipole, so those
-# that face away from it change in the opposite direction, as they do in life.
+# How much of a change to a territory each independent lead gets. The limb leads see one dipole, so
+# those that face away from it change in the opposite direction, as they do in life.
 _REACH: Mapping[str, Mapping[str, float]] = {
     "anterior": {"V1": 0.6, "V2": 1, "V3": 1, "V4": 0.8},
     "inferior": {"II": 1},
@@ -93,11 +93,9 @@ def _mix_qrs(source: EditSource, mix: Floats) -> Floats:
     return source.in_every_beat(-_TAPER_S, qrs_s + _TAPER_S, mixed)
 
 
-def _shift(
-    levels: Floats | np.ndarray, target: float, territory: str, leads: tuple[str, ...]
-) -> Floats:
-    """For each free lead, the shift that brings the second highest of `leads` to the target."""
-    reach = np.array([_REACH[territory].get(lead, 0.0) for lead in FREE_LEADS])
+def _shift(levels: np.ndarray, target: float, territory: str, leads: tuple[str, ...]) -> Floats:
+    """By independent lead, the shift that brings the second highest of `leads` to the target."""
+    reach = np.array([_REACH[territory].get(lead, 0.0) for lead in INDEPENDENT_LEADS])
     rows = [STANDARD_LEADS.index(lead) for lead in leads]
     needed = (target - levels[rows]) / (TO_TWELVE @ reach)[rows]
     return np.asarray(np.sort(needed)[1] * reach)

@@ -29,6 +29,12 @@ def edit(
     Raises:
         EcgevalError: The request is not valid, the record does not suit the edit, or the edit
             fails verification.
+
+    Example:
+        >>> import ecgeval
+        >>> edited = ecgeval.edit(ecgeval.simulate_ecg().ecg, "pr", 240)
+        >>> ecgeval.analyze(edited).findings["pr_long"].present
+        True
     """
     chosen = quantity_named(quantity, territory)
     low, high = chosen.limits

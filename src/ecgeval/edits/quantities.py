@@ -10,7 +10,7 @@ from ecgeval.analysis.result import Analysis
 from ecgeval.edits import amplitudes, intervals, rate
 from ecgeval.edits.amplitudes import TERRITORIES
 from ecgeval.edits.source import EditSource, Floats
-from ecgeval.support.errors import EcgevalError, unknown_name
+from ecgeval.support.errors import EcgevalError, checked_name
 
 #: Raise it whenever a change to this package could give another signal or another verdict.
 REVISION = 2
@@ -24,7 +24,7 @@ class EditableQuantity:
         finding: The analyser's finding, whose value this is.
         tolerance: How far from its target an edit may land.
         limits: The values that may be asked for.
-        change: Gives what to add to the free leads to reach a value.
+        change: Gives what to add to the independent leads to reach a value.
         reach: Gives the values that one record has room for, if that can be fewer.
         defines: Other findings whose definition holds this quantity, so that they may change too.
         sign: −1 if the finding's value is the opposite of ours.
@@ -112,9 +112,7 @@ EDITS = tuple(dict.fromkeys(quantity.edit for quantity in EDITABLE.values()))
 
 
 def quantity_named(edit: str, territory: str | None = None) -> EditableQuantity:
-    if edit not in EDITS:
-        raise unknown_name("edit", edit, EDITS)
-    if edit in EDITABLE:
+    if checked_name("edit", edit, EDITS) in EDITABLE:
         if territory is not None:
             raise EcgevalError(f"the {edit} edit has no territory", cure="Leave it out.")
         return EDITABLE[edit]
@@ -122,6 +120,4 @@ def quantity_named(edit: str, territory: str | None = None) -> EditableQuantity:
         raise EcgevalError(
             f"the {edit} edit needs a territory", cure=f"Choose from: {', '.join(TERRITORIES)}."
         )
-    if territory not in TERRITORIES:
-        raise unknown_name("territory", territory, TERRITORIES)
-    return EDITABLE[f"{edit}_{territory}"]
+    return EDITABLE[f"{edit}_{checked_name('territory', territory, TERRITORIES)}"]

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from ecgeval.ecg.leads import INDEPENDENT_LEADS, LIMB_LEADS, LIMB_WEIGHTS
+from ecgeval.analysis.reversal import REVERSALS
+from ecgeval.ecg.leads import INDEPENDENT_LEADS, LIMB_LEADS, LIMB_WEIGHTS, STANDARD_LEADS
 from ecgeval.ecg.value import Ecg
 from ecgeval.edits import noise
 from ecgeval.support.errors import RecordError, checked_name
@@ -37,9 +38,9 @@ def _keep_leads(ecg: Ecg, kept: tuple[str, ...], rng: Generator) -> Ecg:
 
 
 def _swap(ecg: Ecg, shown: Mapping[str, str], rng: Generator) -> Ecg:
-    """`shown` gives what each lead records once the electrodes are swapped."""
+    """`shown` gives what each lead records once the electrodes are swapped, with its sign."""
     sources = [shown.get(lead, lead) for lead in ecg.leads]
-    rows = [-ecg.lead(name[1:]) if name[0] == "~" else ecg.lead(name) for name in sources]
+    rows = [-ecg.lead(name[1:]) if name[0] == "-" else ecg.lead(name) for name in sources]
     return replace(ecg, signal=np.stack(rows))
 
 
@@ -78,11 +79,8 @@ def _low_rate(ecg: Ecg, rate: float, rng: Generator) -> Ecg:
     return replace(ecg, signal=restored.signal[:, : ecg.signal.shape[1]])
 
 
-def _swapped(title: str, *pairs: str) -> ShiftKind:
-    """`A B` says that each lead shows the other, and `A ~B` that each shows the other inverted."""
-    shown: dict[str, str] = {}
-    for one, other in map(str.split, pairs):
-        shown |= {one: other, other.lstrip("~"): "~" * other.startswith("~") + one}
+def _swapped(title: str, reversal: str) -> ShiftKind:
+    shown = dict(zip(STANDARD_LEADS, REVERSALS[reversal].shows, strict=True))
     return ShiftKind(title, _swap, {"swapped": shown})
 
 
@@ -94,10 +92,10 @@ SHIFTS: Mapping[str, ShiftKind] = {
     "fewer_leads": ShiftKind(
         "Fewer leads", _keep_leads, {"limb leads": LIMB_LEADS, "I and II": ("I", "II"), "I": ("I",)}
     ),
-    "swapped_arms": _swapped("Arm electrodes", "I ~I", "II III", "aVR aVL"),
-    "swapped_left_arm_leg": _swapped("Left arm and left leg", "I II", "III ~III", "aVL aVF"),
-    "swapped_right_arm_leg": _swapped("Right arm and left leg", "I ~III", "II ~II", "aVR aVF"),
-    "swapped_chest": _swapped("V1 and V3", "V1 V3"),
+    "swapped_arms": _swapped("Arm electrodes", "RA-LA"),
+    "swapped_left_arm_leg": _swapped("Left arm and left leg", "LA-LL"),
+    "swapped_right_arm_leg": _swapped("Right arm and left leg", "RA-LL"),
+    "swapped_chest": ShiftKind("V1 and V3", _swap, {"swapped": {"V1": "V3", "V3": "V1"}}),
     "wander": _added("Baseline wander", noise.wander, 0.2, 0.5, 1),
     "muscle_noise": _added("Muscle noise", noise.muscle, 0.025, 0.05, 0.1),
     "hum": _added("Mains hum", noise.hum, 0.05, 0.2, 0.5),

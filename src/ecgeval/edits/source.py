@@ -14,19 +14,17 @@ from ecgeval.analysis.criteria import QUANTITIES
 from ecgeval.analysis.dropouts import without_dropouts
 from ecgeval.analysis.median_beat import BEFORE_S
 from ecgeval.analysis.traces import RATE, prepare
-from ecgeval.ecg.leads import CHEST_LEADS, STANDARD_LEADS
+from ecgeval.ecg.leads import INDEPENDENT_LEADS, LIMB_WEIGHTS, STANDARD_LEADS
 from ecgeval.ecg.value import Ecg
 from ecgeval.edits.edges import cut_beats
 from ecgeval.support.errors import RecordError
 
 Floats: TypeAlias = NDArray[np.float64]
 
-#: Edits work on these leads alone, and the other four follow, so the limb-lead identities hold.
-FREE_LEADS = ("I", "II", *CHEST_LEADS)
-FREE_ROWS = [STANDARD_LEADS.index(lead) for lead in FREE_LEADS]
+# Edits work on the independent leads alone. The other four follow, so Einthoven's law holds.
+_ROWS = [STANDARD_LEADS.index(lead) for lead in INDEPENDENT_LEADS]
 TO_TWELVE = np.zeros((12, 8))
-TO_TWELVE[:6, :2] = [(1, 0), (0, 1), (-1, 1), (-0.5, -0.5), (1, -0.5), (-0.5, 1)]
-TO_TWELVE[6:, 2:] = np.eye(6)
+TO_TWELVE[:6, :2], TO_TWELVE[6:, 2:] = list(LIMB_WEIGHTS.values()), np.eye(6)
 
 _FEWEST_BEATS = 4
 # A QRS this near to an edge of the record is too little in view to be compared with the others.
@@ -52,7 +50,7 @@ class EditSource:
         beats = self.analysis.beats
         middles = beats.qrs.mean(axis=1)
         self._in_view = beats.usual | ((middles > _EDGE_S) & (middles < ecg.duration_s - _EDGE_S))
-        #: Of the QRS complexes that the analyser found and could align.
+        #: The onsets of the QRS complexes that the analyser found and could align.
         self.whole_onsets = beats.aligned_s[self._in_view]
 
     def unsuitable(self, cause: str) -> UnsuitableError:
@@ -69,7 +67,7 @@ class EditSource:
             raise self.unsuitable("its electrodes are probably reversed")
         if measured.unreadable or measured.unusable:
             raise self.unsuitable(measured.unreadable or "a lead is flat or too noisy")
-        if (ecg.signal - TO_TWELVE @ ecg.signal[FREE_ROWS]).std(axis=1).max() > _MOST_LIMB_ERROR_MV:
+        if (ecg.signal - TO_TWELVE @ ecg.signal[_ROWS]).std(axis=1).max() > _MOST_LIMB_ERROR_MV:
             raise self.unsuitable("its limb leads do not agree with one another")
         if measured.paced.any():
             raise self.unsuitable("it is paced")
@@ -97,8 +95,8 @@ class EditSource:
 
     @cached_property
     def clean(self) -> Floats:
-        """The free leads without hum and wander. Those stay where they are while waves move."""
-        quiet = self.ecg.signal[FREE_ROWS] - self._hum()
+        """The independent leads without hum and wander, which stay in place while waves move."""
+        quiet = self.ecg.signal[_ROWS] - self._hum()
         onsets = self.whole_onsets
         levels = [
             np.interp(onsets[:, None] + _LEVEL_S, self.times, row).mean(axis=1) for row in quiet
@@ -113,8 +111,8 @@ class EditSource:
 
     @cached_property
     def usual(self) -> Callable[[Floats], Floats]:
-        """The median beat's free leads at any times in the beat."""
-        beat = np.nan_to_num(self.analysis.median_beat.signal[FREE_ROWS]).astype(np.float64)
+        """The median beat's independent leads at any times in the beat."""
+        beat = np.nan_to_num(self.analysis.median_beat.signal[_ROWS]).astype(np.float64)
         return _curve(np.arange(beat.shape[1]) / RATE - BEFORE_S, beat, degree=3)
 
     @cached_property
@@ -124,7 +122,7 @@ class EditSource:
 
     @cached_property
     def onsets(self) -> Floats:
-        """Of every QRS, with the beats that the record's edges cut."""
+        """The onset of every QRS, including the beats that the record's edges cut."""
         start_s = -(self.analysis.measure("pr_ms") or 0) / 1000
         times = np.arange(start_s, self.seconds("qt_ms"), 1 / self.ecg.rate)
         starts = np.round((self.whole_onsets + start_s) * self.ecg.rate).astype(int)
@@ -145,15 +143,13 @@ class EditSource:
 
     def _hum(self) -> Floats:
         hum = self.ecg.resampled(RATE).signal - prepare(self.ecg).signal
-        stored = (
-            Ecg(hum[FREE_ROWS].astype(np.float32), RATE, FREE_LEADS).resampled(self.ecg.rate).signal
-        )
+        stored = Ecg(hum[_ROWS], RATE, INDEPENDENT_LEADS).resampled(self.ecg.rate).signal
         lacking = max(len(self.times) - stored.shape[1], 0)
         return np.pad(stored, ((0, 0), (0, lacking)))[:, : len(self.times)].astype(np.float64)
 
 
 def changed_by(ecg: Ecg, change: Floats) -> Ecg:
-    """The record plus a change to its free leads, in whole microvolts as recorders store."""
+    """The record plus a change to its independent leads, in whole microvolts as recorders store."""
     added = (TO_TWELVE @ change.round(3)).round(3)
     return replace(ecg, signal=(ecg.signal + added).astype(np.float32))
 

@@ -18,17 +18,17 @@ def published(test_data):
     return test_data / "reasoning/ptbxl.jsonl"
 
 
-def test_every_published_option_is_read_in_any_dress(published):
+def test_every_published_option_is_read_in_any_markup(published):
     file = load_cases(published)
     assert (len(file.cases), file.release) == (3084, "0.0.1")
     assert sum(len(case.steps) for case in file.cases) == 34_145
-    for step in (step for case in file.cases[::25] for step in case.steps):
-        for option in step.asked.options:
-            for dress in ("**{}**.", "Answer: {}\n\nI am fairly sure."):
-                assert read_reply(dress.format(option), step.question).choice == (option,)
+    for question in {step.question for case in file.cases[::25] for step in case.steps}:
+        for option in question.options:
+            for markup in ("**{}**.", "Answer: {}\n\nI am fairly sure."):
+                assert read_reply(markup.format(option), question).choice == (option,)
 
 
-def test_smolvlm_sits_a_real_case(test_data, published, cli, tmp_path):
+def test_smolvlm_answers_a_real_case(test_data, published, cli, tmp_path):
     outcome = cli(
         *("reasoning", "run", published, "--ecgs", test_data / "ptbxl", "--skip-missing"),
         *("--model", "hf/HuggingFaceTB/SmolVLM-256M-Instruct", "--limit", 1, "--seed", 2),
@@ -65,11 +65,15 @@ def test_the_papers_protocol(test_data, published, tmp_path, caplog):
     assert caplog.text.count("100 Hz") == scores.counts["at_100_hz"] == 1
 
 
-def test_another_datasets_record_40_is_not_ptbxls(test_data, published):
+def test_another_datasets_record_40_is_not_ptbxls(test_data, published, tmp_path):
+    rows = map(json.loads, published.read_text().splitlines())
+    # LUDB has records with these numbers too.
+    cases = [row for row in rows if int(row["metadata"]["ecg_id"]) <= 200]
+    ludb = ecgeval.open_dataset(test_data / "ludb")
+    assert any(ludb.find(str(case["metadata"]["ecg_id"])) for case in cases)
+    published = write_lines(tmp_path / "cases.jsonl", cases)
     with pytest.raises(ecgeval.EcgevalError, match="none of the cases"):
-        ecgeval.dry_run_reasoning(
-            published, ecgs=test_data / "ludb", model="baseline/random", skip_missing=True
-        )
+        ecgeval.dry_run_reasoning(published, ecgs=ludb, model="baseline/random", skip_missing=True)
 
 
 @pytest.fixture

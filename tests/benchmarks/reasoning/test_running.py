@@ -14,6 +14,11 @@ from tests.benchmarks.reasoning.made_up import MORE, Exam, Recorder, right_answe
 from tests.models.chat.scripted_server import BAD_KEY, HANG, OVERFLOW, ScriptedServer
 
 
+@pytest.fixture(autouse=True)
+def _one_picture_for_the_report(monkeypatch):
+    monkeypatch.setattr("ecgeval.benchmarks.reasoning.task.PICTURES_KEPT", 1)
+
+
 @pytest.fixture
 def exam(tmp_path):
     return Exam(tmp_path)

@@ -1,7 +1,7 @@
 """Findings about the shape and size of the usual beat."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from ecgeval.analysis.criteria import CRITERIA, QUANTITIES
 from ecgeval.analysis.finding import Finding
@@ -19,15 +19,6 @@ from ecgeval.analysis.measurements import Measured, why_unusable
 from ecgeval.analysis.shapes import Shapes
 from ecgeval.ecg.leads import STANDARD_LEADS
 
-#: Findings that are a formula over the record's quantities, which are named first.
-_FORMULAS: dict[str, tuple[tuple[str, ...], Callable[..., float]]] = {
-    "qrs_wide": (("qrs_ms",), float),
-    **dict.fromkeys(("lad", "rad_lpfb", "rad_rvh", "axis_gt60"), (("axis_deg",), float)),
-    "r_avl": (("r_avl_mv",), float),
-    "r_v1_tall": (("r_v1_mv",), float),
-    "sokolow": (("s_v1_mv", "r_v5v6_mv"), lambda s, r: s + r),
-    "cornell": (("s_v3_mv", "r_avl_mv", "qrs_ms"), lambda s, r, ms: (s + r) * ms / 1000),
-}
 #: The number that explains a finding, by the first word of its name. Others show the QRS pattern.
 _SHOWN = {
     "ste": ("J, mV", "j_mv", "+z.2f"),
@@ -43,8 +34,6 @@ _ROWS = {name: [STANDARD_LEADS.index(lead) for lead in CRITERIA[name].leads] for
 
 
 def contour_findings(record: Measured) -> Iterator[Finding]:
-    for name, (quantities, formula) in _FORMULAS.items():
-        yield by_formula(name, quantities, formula, record)
     shapes = record.median_beat.shapes.at(slice(len(STANDARD_LEADS)))
     patterns = [shapes.pattern(row) or "?" for row in range(len(STANDARD_LEADS))]
     values = {rule: rule(shapes).tolist() for rule in set(LEAD_RULES.values())}
@@ -54,17 +43,6 @@ def contour_findings(record: Measured) -> Iterator[Finding]:
     v1, lateral = shapes.at(_BLOCK_ROWS[:1]), shapes.at(_BLOCK_ROWS[1:])
     for name, score_of in (("lbbb", _left_block), ("rbbb", _right_block)):
         yield _bundle_block(name, score_of(record.values["qrs_ms"], v1, lateral), patterns, record)
-
-
-def by_formula(
-    name: str, quantities: tuple[str, ...], formula: Callable[..., float], record: Measured
-) -> Finding:
-    if doubts := [record.doubts[quantity] for quantity in quantities if quantity in record.doubts]:
-        return cannot_tell(name, ", ".join(dict.fromkeys(doubts)))
-    value = formula(*(record.values[quantity] for quantity in quantities))
-    reason = ", ".join(QUANTITIES[each].describe(record.values[each]) for each in quantities)
-    span = typical_span(CRITERIA[name], record)
-    return decide(name, value, reason, span=span, beat=record.typical)
 
 
 def _describe(name: str, shapes: Shapes, patterns: list[str]) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 from ecgeval.analysis.arrays import Flags, median
 from ecgeval.analysis.criteria import CRITERIA
 from ecgeval.analysis.finding import Finding, Span
-from ecgeval.analysis.findings.contour import by_formula
 from ecgeval.analysis.findings.thresholds import cannot_tell, decide
 from ecgeval.analysis.measurements import Measured
 from ecgeval.support.text import counted
@@ -17,8 +16,6 @@ _FEW_BEATS = "too few beats to judge the rhythm"
 
 
 def timing_findings(record: Measured) -> Iterator[Finding]:
-    yield by_formula("slow_rate", ("heart_rate_bpm",), float, record)
-    yield by_formula("pr_long", ("pr_ms",), float, record)
     for rule in (_regular, _fibrillation, _dissociation, _one_to_one, _pause, _blocked_in_pause):
         yield rule(record)
     yield _premature(record)

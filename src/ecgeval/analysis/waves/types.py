@@ -1,4 +1,4 @@
-"""What delineation gives."""
+"""Waves, and the delineation of a record."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

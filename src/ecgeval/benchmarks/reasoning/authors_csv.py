@@ -18,16 +18,16 @@ log = logging.getLogger(__name__)
 _THEIR_STAGE_NAMES = {FINDING: "finding", DECISION: "decision"}
 
 
-def write_authors_csv(model: str, marked: Sequence[GradedCase], folder: Path) -> None:
+def write_authors_csv(model: str, graded: Sequence[GradedCase], folder: Path) -> None:
     """Write `SOURCE/total.csv`, and `SOURCE/DIAGNOSIS.csv` for each diagnosis."""
     groups = defaultdict(list)
-    for each in marked:
+    for each in graded:
         source = safe_name(each.case.metadata.data_source)
         for name in {"total", safe_name(each.case.diagnosis)}:
             groups[folder / source / f"{name}.csv"].append(each)
     for file, group in groups.items():
         write_table(pd.DataFrame([{"model": model, **_row(group)}]), file)
-    # An earlier run's files would pass for this one's. They are known by their heading.
+    # An earlier run's files would be mistaken for this one's. Their heading identifies them.
     heading = ",".join(["model", *_row([])]).encode()
     for file in sorted(set(folder.glob("*/*.csv")) - groups.keys()):
         if file.is_file() and file.read_bytes().splitlines()[:1] == [heading]:
@@ -35,12 +35,12 @@ def write_authors_csv(model: str, marked: Sequence[GradedCase], folder: Path) ->
             file.unlink()
 
 
-def _row(marked: Sequence[GradedCase]) -> dict[str, float]:
-    tally = Tally(marked)
+def _row(graded: Sequence[GradedCase]) -> dict[str, float]:
+    tally = Tally(graded)
 
     def columns(names: Sequence[str], metric: str, stage: str | None = None) -> dict[str, float]:
-        earned, asked = tally.sums(metric, stage)
-        values = (asked, earned if metric == "depth" else round(earned), earned / (asked or 1))
+        right, total = tally.sums(metric, stage)
+        values = (total, right if metric == "depth" else round(right), right / (total or 1))
         return dict(zip(names, values, strict=True))
 
     def trio(prefix: str, suffix: str = "") -> list[str]:
@@ -49,7 +49,7 @@ def _row(marked: Sequence[GradedCase]) -> dict[str, float]:
     row = columns(trio("idq"), "ida")
     row |= columns(trio("gt_reasoning_based_diagnosis"), "gt_rda")
     row |= columns(("reasoning_total", "completed", "completion"), "completion")
-    row["per_loop_total"] = sum(len(each.case.data.reasoning) for each in marked)
+    row["per_loop_total"] = sum(len(each.case.data.reasoning) for each in graded)
     row |= columns(("per_loop_depth_total", "per_loop_depth_sum", "depth"), "depth")
     for stage in STAGES:
         row |= columns(trio(_THEIR_STAGE_NAMES.get(stage, stage), "_w_gt"), "stage_accuracy", stage)

@@ -77,7 +77,7 @@ class Reasoning(ChatBenchmark):
 
     def outcomes(self, run: ReasoningRun, graded: Sequence[GradedCase]) -> dict[str, list[Outcome]]:
         return {
-            each.case.id: [Outcome(m.choice, m.is_right) for m in each.marks] for each in graded
+            each.case.id: [Outcome(g.choice, g.is_right) for g in each.grades] for each in graded
         }
 
     def measures(self, run: RunFolder) -> list[Measure]:
@@ -88,12 +88,12 @@ class Reasoning(ChatBenchmark):
         return [replace(each, items=[content[id] for id in each.items]) for each in measures]
 
     def counts(self, run: ReasoningRun, graded: Sequence[GradedCase]) -> dict[str, int]:
-        marks = [mark for each in graded for mark in each.marks]
-        judged = sum(mark.rule == JUDGED for mark in marks)
+        grades = [grade for each in graded for grade in each.grades]
+        judged = sum(grade.rule == JUDGED for grade in grades)
         return {
             "items": len(graded),
             "missing": run.info.missing,
-            "unparsed": sum(mark.is_unparsed for mark in marks),
+            "unparsed": sum(grade.is_unparsed for grade in grades),
             **+Counter(judged=judged, at_100_hz=store.low_rate_count(run.samples)),
         }
 
@@ -117,7 +117,7 @@ class Reasoning(ChatBenchmark):
     ) -> Iterator[dict[str, Any]]:
         """A row for each question of each case."""
         for each in graded:
-            for number, (step, mark) in enumerate(zip(each.case.steps, each.marks, strict=True)):
+            for number, (step, grade) in enumerate(zip(each.case.steps, each.grades, strict=True)):
                 yield {
                     "case": each.case.id,
                     "diagnosis": each.case.diagnosis,
@@ -127,11 +127,11 @@ class Reasoning(ChatBenchmark):
                     "stage": step.stage,
                     "question": step.asked.question,
                     "answer": step.answer,
-                    "reply": mark.reply,
-                    "choice": mark.choice,
-                    "rule": mark.rule,
-                    "right": mark.is_right,
-                    "reason": mark.reason,
+                    "reply": grade.reply,
+                    "choice": grade.choice,
+                    "rule": grade.rule,
+                    "right": grade.is_right,
+                    "reason": grade.reason,
                 }
 
     def flags(self, run: RunFolder) -> Iterator[str]:

@@ -39,7 +39,7 @@ class CaseFile:
     @property
     def release(self) -> str | None:
         """The published release that this is, whole, if it is one."""
-        return release_of(self.content_sha256) or release_of(self.file_sha256)
+        return release_of(self.file_sha256) or release_of(self.content_sha256)
 
 
 def load_cases(cases: StrPath, *, release: str | None = None) -> CaseFile:
@@ -62,7 +62,7 @@ def load_cases(cases: StrPath, *, release: str | None = None) -> CaseFile:
     )
     for note in cases_corrections(path):
         log.warning("%s: %s", path, note)
-    if release not in (None, loaded.release):
+    if release and release != loaded.release:
         raise EcgevalError(
             f"is not release {release} of the published cases, which the paper used",
             source=path,

@@ -74,7 +74,7 @@ def _exhibit(
         title=f"{case.id} · {in_words(case.diagnosis)} · ECG {case.metadata.ecg_id}",
         facets=[
             in_words(case.diagnosis),
-            case.steps[0].answer[0],
+            case.verdict,
             [outcome, *["any error"] * (not all(row["right"] for row in rows))],
             ["some unparsed" if is_unparsed else "all read", *["some judged"] * is_judged],
         ],

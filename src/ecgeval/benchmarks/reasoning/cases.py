@@ -85,6 +85,10 @@ class Metadata(_Part):
     layout: str | None = None
     model: str | None = None
 
+    def get(self, key: str) -> Any:
+        """The value of a further key, such as a built case's `path`, or `None`."""
+        return (self.model_extra or {}).get(key)
+
 
 class Data(_Part):
     initial_diagnostic_question: Asked
@@ -151,6 +155,11 @@ class Case(_Part):
     @property
     def diagnosis(self) -> str:
         return self.metadata.target_dx
+
+    @property
+    def verdict(self) -> str:
+        """The right answer to the opening question."""
+        return self.steps[0].answer[0]
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

@@ -34,7 +34,7 @@ class StepGrade:
 class GradedCase:
     case: Case
     patient: str
-    marks: Sequence[StepGrade]
+    grades: Sequence[StepGrade]
 
 
 _RUBRIC = correctness_rubric(
@@ -55,43 +55,43 @@ def grade_cases(
     judge_all: bool = False,
 ) -> tuple[list[GradedCase], list[Failure]]:
     """Grade every reply. A judge settles the unparsed ones or all, or the case fails."""
-    marked = [
+    graded = [
         GradedCase(
             sample.target,
             sample.patient,
-            [_mark(*pair, parser) for pair in zip(sample.target.steps, replies, strict=True)],
+            [_grade(*pair, parser) for pair in zip(sample.target.steps, replies, strict=True)],
         )
         for sample, replies in answered
     ]
     if judge is None:
-        return marked, []
-    doubts = [
-        (each.case.id, step, mark)
-        for each in marked
-        for step, mark in zip(each.case.steps, each.marks, strict=True)
-        if (judge_all or mark.is_unparsed) and without_thinking(mark.reply).strip()
+        return graded, []
+    to_judge = [
+        (each.case.id, step, grade)
+        for each in graded
+        for step, grade in zip(each.case.steps, each.grades, strict=True)
+        if (judge_all or grade.is_unparsed) and without_thinking(grade.reply).strip()
     ]
-    verdicts = judge.verdicts(_RUBRIC, [_material(step, mark) for _, step, mark in doubts])
+    verdicts = judge.verdicts(_RUBRIC, [_material(step, grade) for _, step, grade in to_judge])
     failures = {}
-    for (id, _, mark), verdict in zip(doubts, verdicts, strict=True):
+    for (id, _, grade), verdict in zip(to_judge, verdicts, strict=True):
         if isinstance(verdict, Failure):
             failures[id] = Failure(id, verdict.cause)
         else:
-            mark.rule, (mark.is_right, mark.reason) = JUDGED, verdict
-    return [each for each in marked if each.case.id not in failures], list(failures.values())
+            grade.rule, (grade.is_right, grade.reason) = JUDGED, verdict
+    return [each for each in graded if each.case.id not in failures], list(failures.values())
 
 
-def _mark(step: Step, reply: str, parser: Parser) -> StepGrade:
-    reading: Extraction = (
+def _grade(step: Step, reply: str, parser: Parser) -> StepGrade:
+    found: Extraction = (
         read_reply(reply, step.question) if parser == "strict" else read_officially(reply, step)
     )
-    return StepGrade(reply, reading.choice, reading.rule, reading.is_answer(step.answer))
+    return StepGrade(reply, found.choice, found.rule, found.is_answer(step.answer))
 
 
-def _material(step: Step, mark: StepGrade) -> dict[str, Any]:
+def _material(step: Step, grade: StepGrade) -> dict[str, Any]:
     return {
         "question": step.asked.question,
         "options": step.asked.options,
         "correct_answer": step.answer,
-        "reply": without_thinking(mark.reply).strip(),
+        "reply": without_thinking(grade.reply).strip(),
     }

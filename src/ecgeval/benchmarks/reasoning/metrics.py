@@ -57,29 +57,29 @@ _COLUMN = {key: column for column, key in enumerate(_KEYS)}
 class Tally:
     """Each case's numerator and denominator under each metric."""
 
-    def __init__(self, marked: Sequence[GradedCase]) -> None:
+    def __init__(self, graded: Sequence[GradedCase]) -> None:
         # In one order, so that sums come out the same to the last digit however cases arrive.
-        self._marked = marked = sorted(marked, key=lambda each: each.case.id)
-        shape = (len(marked), len(_KEYS), 2)
-        self._counts = np.array([_case_counts(each) for each in marked]).reshape(shape)
-        self._by_chance = np.array([_chance_counts(each) for each in marked]).reshape(shape)
+        self._graded = graded = sorted(graded, key=lambda each: each.case.id)
+        shape = (len(graded), len(_KEYS), 2)
+        self._counts = np.array([_case_counts(each) for each in graded]).reshape(shape)
+        self._by_chance = np.array([_chance_counts(each) for each in graded]).reshape(shape)
 
     def measures(self, *, by_diagnosis: bool = True) -> list[Measure]:
-        groups: dict[str | None, list[int]] = {None: list(range(len(self._marked)))}
+        groups: dict[str | None, list[int]] = {None: list(range(len(self._graded)))}
         if by_diagnosis:
-            for row, each in enumerate(self._marked):
+            for row, each in enumerate(self._graded):
                 groups.setdefault(each.case.diagnosis, []).append(row)
         order = sorted(groups, key=lambda diagnosis: diagnosis or "")
         return [measure for name in order for measure in self._measures(name, groups[name])]
 
     def sums(self, metric: str, stage: str | None = None) -> tuple[float, int]:
         """A metric's numerator and denominator."""
-        earned, asked = self._counts[:, _COLUMN[metric, stage]].sum(axis=0)
-        return float(earned), round(asked)
+        numerator, denominator = self._counts[:, _COLUMN[metric, stage]].sum(axis=0)
+        return float(numerator), round(denominator)
 
     def _measures(self, diagnosis: str | None, rows: list[int]) -> Iterator[Measure]:
-        items = [self._marked[row].case.id for row in rows]
-        patients = [self._marked[row].patient for row in rows]
+        items = [self._graded[row].case.id for row in rows]
+        patients = [self._graded[row].patient for row in rows]
         counts, by_chance = self._counts[rows], self._by_chance[rows].sum(axis=0)
         for (metric, stage), column in _COLUMN.items():
             by = {"diagnosis": diagnosis, "stage": stage}
@@ -91,33 +91,32 @@ class Tally:
                 counts[:, column, 1],
                 by={key: value for key, value in by.items() if value is not None},
                 max_value=FULL_DEPTH if metric == "depth" else 1,
-                chance=_share(by_chance[column]),
+                chance=_share(*by_chance[column]),
             )
 
 
-def _share(earned_and_asked: Floats) -> float | None:
-    earned, asked = earned_and_asked
-    return float(earned / asked) if asked else None
+def _share(numerator: float, denominator: float) -> float | None:
+    return float(numerator / denominator) if denominator else None
 
 
-def _case_counts(marked: GradedCase) -> Floats:
-    final = tuple(marked.case.steps[-1].answer)
-    right = tuple(mark.is_right for mark in marked.marks)
-    concludes = tuple(not mark.is_right and mark.choice == final for mark in marked.marks)
-    return _counts(_places(marked), right, concludes)
+def _case_counts(graded: GradedCase) -> Floats:
+    final = tuple(graded.case.steps[-1].answer)
+    right = tuple(grade.is_right for grade in graded.grades)
+    concludes = tuple(not grade.is_right and grade.choice == final for grade in graded.grades)
+    return _counts(_places(graded), right, concludes)
 
 
-def _chance_counts(marked: GradedCase) -> Floats:
+def _chance_counts(graded: GradedCase) -> Floats:
     """What a guesser expects, who picks one option at random, or any set of leads but none."""
     right = tuple(
         1 / (2 ** len(step.asked.options) - 1 if step.is_multiple else len(step.asked.options))
-        for step in marked.case.steps
+        for step in graded.case.steps
     )
-    return _counts(_places(marked), right, right)
+    return _counts(_places(graded), right, right)
 
 
-def _places(marked: GradedCase) -> tuple[tuple[str, int], ...]:
-    return tuple((step.stage, step.loop) for step in marked.case.steps)
+def _places(graded: GradedCase) -> tuple[tuple[str, int], ...]:
+    return tuple((step.stage, step.loop) for step in graded.case.steps)
 
 
 @lru_cache(maxsize=4096)
@@ -131,10 +130,10 @@ def _counts(
     """
     counts = [[0.0, 0.0] for _ in _KEYS]
 
-    def add(metric: str, earned: float, asked: float = 1, stage: str | None = None) -> None:
+    def add(metric: str, credit: float, weight: float = 1, stage: str | None = None) -> None:
         cell = counts[_COLUMN[metric, stage]]
-        cell[0] += earned
-        cell[1] += asked
+        cell[0] += credit
+        cell[1] += weight
 
     unbroken = softly_unbroken = 1.0
     ended_early = 0.0

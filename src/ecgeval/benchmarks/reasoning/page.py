@@ -23,18 +23,13 @@ from ecgeval.support.text import in_words
 
 def page(runs: Sequence[Run]) -> Iterator[Block]:
     yield from leaderboard(runs)
-    yield from details(runs)
+    yield from one_of("Exam", {exam: list(_one_exam(own)) for exam, own in _exams(runs).items()})
 
 
 def leaderboard(runs: Sequence[Run]) -> Iterator[Block]:
     for exam, own in _exams(runs).items():
         yield _ranking(exam, own)
         yield from verdicts(own)
-
-
-def details(runs: Sequence[Run]) -> Iterator[Block]:
-    exams = {exam: list(_one_exam(own)) for exam, own in _exams(runs).items()}
-    yield from one_of("Exam", exams)
 
 
 def _exams(runs: Sequence[Run]) -> dict[str, list[Run]]:

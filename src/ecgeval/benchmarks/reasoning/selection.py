@@ -92,7 +92,7 @@ def in_even_order(cases: Sequence[Case], seed: int) -> list[Case]:
     """Shuffled so that any first few are even over diagnoses and answers."""
     piles: dict[str, dict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in sorted(cases, key=lambda case: seed_for(seed, "sample", case.id)):
-        piles[case.diagnosis][case.steps[0].answer[0]].append(case)
+        piles[case.diagnosis][case.verdict].append(case)
     diagnoses = sorted(piles)
     random.Random(seed).shuffle(diagnoses)
     # Every other diagnosis starts with a Yes, so that even one case of each is balanced.

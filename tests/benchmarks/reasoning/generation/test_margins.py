@@ -1,4 +1,4 @@
-"""Gold is surer than the question is fine."""
+"""The analyser's answers are more precise than the questions need."""
 
 from collections import defaultdict
 from dataclasses import replace

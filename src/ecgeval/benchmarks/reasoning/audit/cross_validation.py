@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from ecgeval.benchmarks.reasoning.audit import frequency_solvers
+from ecgeval.benchmarks.reasoning.audit.blind_questions import BlindQuestion, Choice
 from ecgeval.benchmarks.reasoning.audit.learner import Learner
-from ecgeval.benchmarks.reasoning.audit.sheet import BlindQuestion, Choice
 from ecgeval.benchmarks.reasoning.cases import (
     FINDING,
     GROUNDINGS,

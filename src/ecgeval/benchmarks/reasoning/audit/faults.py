@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from ecgeval.analysis.criteria import CRITERIA, MeasureIt
+from ecgeval.analysis.findings.find import LIMITED
 from ecgeval.analysis.findings.thresholds import margin_of
 from ecgeval.analysis.trees import BENCHMARK_TREES, Node
 from ecgeval.benchmarks.reasoning.cases import GROUNDINGS, Asked, Case, Loop
-from ecgeval.benchmarks.reasoning.generation.bins import LIMITED
 from ecgeval.benchmarks.reasoning.generation.templates import MEASUREMENTS
 from ecgeval.evaluation.audit import Fault, repeats_an_option
 from ecgeval.evaluation.extraction.ranges import Range, range_of, time_span
@@ -123,7 +123,7 @@ def _denies_what_was_affirmed(case: Case) -> bool:
     )
 
 
-def _turns_its_criterion_round(case: Case) -> bool:
+def _inverts_its_criterion(case: Case) -> bool:
     return any(
         _answer(loop.criterion_selection).lower().startswith("absence of")
         and not re.search(r"\b(absen|no\b|not\b|free\b)", loop.finding_identification.question)
@@ -152,7 +152,7 @@ _IN_ONE_CASE: tuple[tuple[str, str, Callable[[Case], bool]], ...] = (
         "no grounding question",
         lambda case: not any(step.stage in GROUNDINGS for step in case.steps),
     ),
-    (WEAKNESSES, "an absence as criterion, and its presence asked", _turns_its_criterion_round),
+    (WEAKNESSES, "an absence as criterion, and its presence asked", _inverts_its_criterion),
 )
 
 _Claims = Callable[[Case], Iterable[tuple[Hashable, Hashable]]]
@@ -163,7 +163,7 @@ def _ecg(case: Case) -> tuple[str, str]:
 
 
 def _path_number(case: Case) -> Iterator[tuple[Hashable, Hashable]]:
-    if (number := (case.metadata.model_extra or {}).get("path_idx")) is not None:
+    if (number := case.metadata.get("path_idx")) is not None:
         answers = tuple(_answer(loop.finding_identification) for loop in case.data.reasoning)
         yield (case.diagnosis, case.metadata.dx_label, str(number)), answers
 
@@ -178,7 +178,7 @@ _BETWEEN_CASES: tuple[tuple[str, str, _Claims], ...] = (
     (
         CONTRADICTIONS,
         "a verdict that another case denies of the same ECG",
-        lambda case: [((_ecg(case), case.diagnosis), case.steps[0].answer[0])],
+        lambda case: [((_ecg(case), case.diagnosis), case.verdict)],
     ),
     (CONTRADICTIONS, "a path_idx that also stands for another path", _path_number),
     (WEAKNESSES, "an ECG that serves another case too", lambda case: [(_ecg(case), case.id)]),

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from ecgeval.benchmarks.reasoning.audit.sheet import BlindQuestion, Choice
+from ecgeval.benchmarks.reasoning.audit.blind_questions import BlindQuestion, Choice
 
 
 def constant(training: Sequence[BlindQuestion], test: Sequence[BlindQuestion]) -> list[Choice]:

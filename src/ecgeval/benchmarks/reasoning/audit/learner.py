@@ -1,4 +1,4 @@
-"""Boosted trees that weigh every tell of every option."""
+"""A solver that scores each option from its shortcut features, with boosted trees."""
 
 from collections.abc import Hashable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ecgeval.analysis.arrays import Floats, Ints
 from ecgeval.benchmarks.reasoning.audit import shortcut_features
-from ecgeval.benchmarks.reasoning.audit.sheet import BlindQuestion, Choice
+from ecgeval.benchmarks.reasoning.audit.blind_questions import BlindQuestion, Choice
 from ecgeval.evaluation.audit import FOLDS
 
 _TREES = 50
@@ -41,7 +41,7 @@ class Learner:
         rates = [self._excess_rate(group, held_out) for group in self._groups]
         features = np.column_stack([*rates, self._numbers])
         # An answer that was right more often is never less likely. Otherwise the trees would
-        # learn that in an evenly filled exam, what the other folds lack is in this one.
+        # learn that, in a balanced exam, an answer that is rare in the other folds is common here.
         rising = (1,) * len(rates) + (0,) * self._numbers.shape[1]
         model = xgboost.train(
             _SETTINGS | {"monotone_constraints": rising, "nthread": 1},

@@ -1,10 +1,11 @@
-"""From cases to what they give away, in the shape of any other scores."""
+"""The audit's result: the blind solvers' scores, and the faults of the cases."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from ecgeval.benchmarks.reasoning.audit.blind_questions import BlindQuestion, Choice, questions_in
 from ecgeval.benchmarks.reasoning.audit.cross_validation import solve
 from ecgeval.benchmarks.reasoning.audit.faults import (
     CONTRADICTIONS,
@@ -12,7 +13,6 @@ from ecgeval.benchmarks.reasoning.audit.faults import (
     WEAKNESSES,
     faults_in,
 )
-from ecgeval.benchmarks.reasoning.audit.sheet import BlindQuestion, Choice, questions_in
 from ecgeval.benchmarks.reasoning.cases import GROUNDINGS, Case
 from ecgeval.benchmarks.reasoning.grading import GradedCase, StepGrade
 from ecgeval.benchmarks.reasoning.metrics import Tally
@@ -57,7 +57,7 @@ def _blind_scores(cases: Sequence[Case], seed: int) -> list[Score]:
     return [
         score
         for solver, choices in answers.items()
-        for tally in [Tally(_marked(cases, patients, questions, choices))]
+        for tally in [Tally(_graded(cases, patients, questions, choices))]
         for score in scores_of(
             [
                 replace(measure, by={**measure.by, "solver": solver})
@@ -68,18 +68,18 @@ def _blind_scores(cases: Sequence[Case], seed: int) -> list[Score]:
     ]
 
 
-def _marked(
+def _graded(
     cases: Sequence[Case],
     patients: Sequence[str],
     questions: Sequence[BlindQuestion],
     choices: Mapping[BlindQuestion, Choice],
 ) -> list[GradedCase]:
-    def mark(question: BlindQuestion) -> StepGrade:
+    def grade(question: BlindQuestion) -> StepGrade:
         choice = choices[question]
         return StepGrade("", choice, "solver", set(choice) == set(question.right))
 
     return [
-        GradedCase(cases[place], patients[place], list(map(mark, own)))
+        GradedCase(cases[place], patients[place], list(map(grade, own)))
         for place, own in groupby(questions, lambda question: question.case)
     ]
 

@@ -1,12 +1,14 @@
-"""Whatever about an option might show that it is right: its words, its place and its geometry."""
+"""Features of an option that might show that it is right: its words, place and geometry."""
 
 import math
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ecgeval.benchmarks.reasoning.audit.sheet import BlindQuestion
+from ecgeval.benchmarks.reasoning.audit.blind_questions import BlindQuestion
 from ecgeval.evaluation.extraction.ranges import Range, range_of
 
 _CYCLES_S = np.arange(0.4, 1.6, 0.004)
@@ -41,6 +43,8 @@ def numbers(question: BlindQuestion) -> Iterator[list[float]]:
     worded = [re.findall(r"\w+", _NOT_A_LEAD.sub("", option)) for option in question.options]
     # A list of leads that is most like the others might be the one that they were made from.
     unlike = [sum(len({*words} ^ {*other}) for other in worded) for words in worded]
+    are_ranges = len(ranges) == len(lengths)
+    geometry = list(_geometry(ranges, question)) if are_ranges else [_NO_GEOMETRY] * len(lengths)
     for place, words in enumerate(worded):
         yield [
             place,
@@ -49,7 +53,7 @@ def numbers(question: BlindQuestion) -> Iterator[list[float]]:
             sum(word in named for word in words) / max(len(words), 1),
             sum(word in named for word in words),
             unlike[place] - min(unlike),
-            *(_geometry(place, ranges, question) if len(ranges) == len(lengths) else _NO_GEOMETRY),
+            *geometry[place],
         ]
 
 
@@ -62,36 +66,36 @@ def _middle(found: Range | None) -> float:
     return sum(ends) / len(ends)
 
 
-def _geometry(place: int, ranges: Sequence[Range], question: BlindQuestion) -> list[float]:
-    spans = question.spans
-    own, widths = ranges[place], [min(_width(each), 1e3) for each in ranges]
-    middles, earlier = list(map(_middle, ranges)), list(map(_middle, spans))
-    middle, width = middles[place], widths[place]
-    before, after = (
-        min((gap for other in middles if (gap := sign * (middle - other)) > 0), default=math.nan)
-        for sign in (1, -1)
-    )
-    shown_s = _width(spans[-1]) if spans else math.nan
-    return [
-        width,
-        width - min(widths),
-        width - max(widths),
-        middle,
-        middle - sum(middles) / len(middles),
-        before,
-        after,
-        sum(each.low < own.high and own.low < each.high for each in ranges),
-        min((middle - each for each in earlier), key=abs, default=math.nan),
-        min((middle - _middle(each) for each in question.passed_over), key=abs, default=math.nan),
-        _regularity([*earlier, middle]) if len(earlier) > 1 else math.nan,
-        width * own.scale - shown_s,
-        # How far the span that was shown, taken as a duration, lies inside the range.
-        min(shown_s - own.low * own.scale, 1),
-        min(own.high * own.scale - shown_s, 1),
-    ]
+def _geometry(ranges: Sequence[Range], question: BlindQuestion) -> Iterator[list[float]]:
+    widths, middles = [min(_width(each), 1e3) for each in ranges], list(map(_middle, ranges))
+    earlier, wrong = list(map(_middle, question.spans)), list(map(_middle, question.passed_over))
+    shown_s = _width(question.spans[-1]) if earlier else math.nan
+    for own, width, middle in zip(ranges, widths, middles, strict=True):
+        gaps = [middle - other for other in middles]
+        yield [
+            width,
+            width - min(widths),
+            width - max(widths),
+            middle,
+            middle - sum(middles) / len(middles),
+            min((gap for gap in gaps if gap > 0), default=math.nan),
+            min((-gap for gap in gaps if gap < 0), default=math.nan),
+            sum(each.low < own.high and own.low < each.high for each in ranges),
+            min((middle - each for each in earlier), key=abs, default=math.nan),
+            min((middle - each for each in wrong), key=abs, default=math.nan),
+            _regularity([*earlier, middle]) if len(earlier) > 1 else math.nan,
+            width * own.scale - shown_s,
+            # How far the span that was shown, taken as a duration, lies inside the range.
+            min(shown_s - own.low * own.scale, 1),
+            min(own.high * own.scale - shown_s, 1),
+        ]
 
 
 def _regularity(times: Sequence[float]) -> float:
     """1 if the times could all be the same point of the beats of a regular rhythm."""
-    phases = np.exp(2j * np.pi * np.array(times)[:, None] / _CYCLES_S)
-    return float(np.abs(phases.mean(axis=0)).max())
+    return float(np.abs(sum(map(_phases, times))).max()) / len(times)
+
+
+@lru_cache(maxsize=4096)
+def _phases(time_s: float) -> NDArray[np.complex128]:
+    return np.exp(2j * np.pi * time_s / _CYCLES_S)

@@ -35,12 +35,12 @@ class AnswerPriors:
     leads: dict[Diagnosis, LeadPriors] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, picks: Picks, found: Survey) -> Self:
+    def of(cls, picks: Picks, survey: Survey) -> Self:
         """From the records that were picked, and as many others on their paths as were kept."""
         samples: defaultdict[Diagnosis, list[tuple[str, float]]] = defaultdict(list)
-        rng = random.Random(found.wanted.seed)
+        rng = random.Random(survey.config.seed)
         for route, count in Counter(pick.route for pick in picks).items():
-            candidates = found.candidates[route.name]
+            candidates = survey.candidates[route.name]
             for prefix in prefixes(route.end):
                 samples[prefix] += [
                     (each.evidence, count / len(candidates) * rng.gammavariate(_EVENNESS, 1))

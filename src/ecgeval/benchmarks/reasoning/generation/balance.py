@@ -22,17 +22,17 @@ Picks: TypeAlias = list[Pick]
 
 
 def choose(
-    found: Survey, per_answer: int, limit: int | None, is_usable: Callable[[Pick], bool]
+    survey: Survey, per_answer: int, limit: int | None, is_usable: Callable[[Pick], bool]
 ) -> Picks:
     """In rounds, each diagnosis takes a record for each answer, on its least used path."""
-    wanted = found.wanted
-    queues = _queues(found, per_answer)
+    config = survey.config
+    queues = _queues(survey, per_answer)
     picks: Picks = []
     used: set[str] = set()
     on_route: Counter[Route] = Counter()
 
     def take(routes: Sequence[Route]) -> bool:
-        for route in sorted(routes, key=lambda r: (on_route[r], found.supply[r.name])):
+        for route in sorted(routes, key=lambda r: (on_route[r], survey.supply[r.name])):
             while queue := queues.get(route.name):
                 pick = Pick(route, queue.popleft())
                 if pick.candidate.record not in used and is_usable(pick):
@@ -42,16 +42,16 @@ def choose(
                     return True
         return False
 
-    diagnoses = random.Random(wanted.seed).sample(wanted.diagnoses, len(wanted.diagnoses))
+    diagnoses = random.Random(config.seed).sample(config.diagnoses, len(config.diagnoses))
     rounds = {
         name: per_answer
         for name in diagnoses
-        # Beside close calls, a diagnosis that can have none would only be padding.
-        if all(_routes(name, verdict) for verdict in wanted.verdicts)
+        # With close calls wanted, a diagnosis that can have none is left out.
+        if all(_routes(name, verdict) for verdict in config.verdicts)
     }
     for number in range(per_answer):
         for name in rounds:
-            for verdict in wanted.verdicts if number < rounds[name] else ():
+            for verdict in config.verdicts if number < rounds[name] else ():
                 if len(picks) == limit:
                     return picks
                 if not take(_routes(name, verdict)):
@@ -63,17 +63,17 @@ def _routes(diagnosis: str, verdict: bool | None) -> list[Route]:
     return [route for route in ROUTES[diagnosis] if route.end.present == verdict]
 
 
-def _queues(found: Survey, per_answer: int) -> dict[str, deque[Candidate]]:
+def _queues(survey: Survey, per_answer: int) -> dict[str, deque[Candidate]]:
     """Each path's candidates. Those that a rarer path needs come last."""
     rarest: dict[str, int] = {}
-    for route, candidates in found.candidates.items():
+    for route, candidates in survey.candidates.items():
         for each in candidates:
-            rarest[each.record] = min(rarest.get(each.record, per_answer), found.supply[route])
+            rarest[each.record] = min(rarest.get(each.record, per_answer), survey.supply[route])
     return {
         route: deque(
             sorted(
-                candidates, key=lambda c: rarest[c.record] < min(found.supply[route], per_answer)
+                candidates, key=lambda c: rarest[c.record] < min(survey.supply[route], per_answer)
             )
         )
-        for route, candidates in found.candidates.items()
+        for route, candidates in survey.candidates.items()
     }

@@ -11,20 +11,12 @@ import numpy as np
 
 from ecgeval.analysis.arrays import Floats
 from ecgeval.analysis.criteria import CRITERIA, QUANTITIES
+from ecgeval.analysis.findings.find import LIMITED
 from ecgeval.benchmarks.reasoning.generation.precision import PRECISION, MeasuredRange
 
 _MOST_BINS = 5
 _FEWEST_READINGS = 6
 _TOLERATED_EXCESS = 1.1
-#: The findings that are a limit on one quantity.
-LIMITED = {
-    "pr_long": "pr_ms",
-    "slow_rate": "heart_rate_bpm",
-    "qrs_wide": "qrs_ms",
-    "r_avl": "r_avl_mv",
-    "r_v1_tall": "r_v1_mv",
-    **dict.fromkeys(("lad", "rad_lpfb", "rad_rvh", "axis_gt60"), "axis_deg"),
-}
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from ecgeval.benchmarks.reasoning.generation.composer import FORMAT, LAYOUT, con
 from ecgeval.benchmarks.reasoning.generation.evidence import Evidence
 from ecgeval.benchmarks.reasoning.generation.grounding import Grounder, Json
 from ecgeval.benchmarks.reasoning.generation.summary import BuiltCases, summarise
-from ecgeval.benchmarks.reasoning.generation.survey import Survey, SurveyConfig, survey
+from ecgeval.benchmarks.reasoning.generation.survey import Survey, SurveyConfig, run_survey
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.parallel import Workers, try_map
@@ -55,7 +55,7 @@ class BuildConfig:
             raise EcgevalError("--with-clear needs --borderline", cure="Add it, or leave it out.")
 
     @property
-    def wanted(self) -> SurveyConfig:
+    def survey(self) -> SurveyConfig:
         names = tuple(name for name in BENCHMARK_TREES if name in (self.diagnoses or [name]))
         clear = (True, False) if self.with_clear or not self.borderline else ()
         kept = max(_KEPT_FOR_EACH_USED * self.per_answer, _FEWEST_KEPT)
@@ -70,11 +70,12 @@ def build(
         pool = max(_RECORDS_FOR_EACH_CASE * config.limit, _FEWEST_RECORDS)
         dataset = dataset.sample(pool, config.seed)
     with work_folder(out, "reasoning build") as folder:
-        found = survey(dataset, config.wanted, folder.journal(_state_of(dataset, config)), workers)
-        picks = choose(found, config.per_answer, config.limit, partial(_is_usable, found, config))
-        made, unasked = _compose(picks, found, dataset, config)
+        journal = folder.journal(_state_of(dataset, config))
+        survey = run_survey(dataset, config.survey, journal, workers)
+        picks = choose(survey, config.per_answer, config.limit, partial(_is_usable, survey, config))
+        made, unasked = _compose(picks, survey, dataset, config)
         cases = [Case.model_validate(case) for case, _ in made]
-        failures = [*dataset.failures, *found.failures]
+        failures = [*dataset.failures, *survey.failures]
         if cases:
             _require_no_faults(cases)
             with commit_output(out) as scratch:
@@ -83,8 +84,8 @@ def build(
         if plot:
             failures += _plot(list(zip(cases, (r for _, r in made), strict=True)), plot, workers)
     if not cases:
-        raise _nothing_built(dataset, found, failures)
-    return summarise(out, cases, found, unasked, dataset, failures)
+        raise _nothing_built(dataset, survey, failures)
+    return summarise(out, cases, survey, unasked, dataset, failures)
 
 
 def _refuse_to_overwrite(out: Path) -> None:
@@ -107,7 +108,7 @@ def _refuse_to_overwrite(out: Path) -> None:
 
 def _state_of(dataset: Dataset, config: BuildConfig) -> str:
     """The journal's name: a digest of all that the survey depends on."""
-    content = hashlib.sha256(repr((FORMAT, asdict(config.wanted))).encode())
+    content = hashlib.sha256(repr((FORMAT, asdict(config.survey))).encode())
     for record in dataset:
         content.update(repr((stamp_of(record), record.labels)).encode())
     return content.hexdigest()[:16]
@@ -118,18 +119,18 @@ def _grounder(pick: Pick, priors: AnswerPriors, config: BuildConfig) -> Grounder
     return Grounder(Evidence.model_validate_json(pick.candidate.evidence), priors, rng)
 
 
-def _is_usable(found: Survey, config: BuildConfig, pick: Pick) -> bool:
+def _is_usable(survey: Survey, config: BuildConfig, pick: Pick) -> bool:
     """Whether wave questions alone would do, since bins are fitted only after the choice."""
     is_usable = _grounder(pick, AnswerPriors(), config).loops(pick.route.end) is not None
-    found.dropped["too few grounding questions can be asked"] += not is_usable
+    survey.dropped["too few grounding questions can be asked"] += not is_usable
     return is_usable
 
 
 def _compose(
-    picks: Picks, found: Survey, dataset: Dataset, config: BuildConfig
+    picks: Picks, survey: Survey, dataset: Dataset, config: BuildConfig
 ) -> tuple[list[tuple[Json, Record]], Counter[str]]:
     """The cases with their records, in random order, and the questions left out."""
-    priors, unasked = AnswerPriors.of(picks, found), Counter[str]()
+    priors, unasked = AnswerPriors.of(picks, survey), Counter[str]()
     made: list[tuple[Json, Record]] = []
     for pick in random.Random(config.seed).sample(picks, len(picks)):
         grounder = _grounder(pick, priors, config)
@@ -176,8 +177,8 @@ def _plot(work: list[tuple[Case, Record]], folder: Path, workers: Workers) -> It
     return filter(None, track(drawn, "Drawing", len(work)))
 
 
-def _nothing_built(dataset: Dataset, found: Survey, failures: Sequence[Failure]) -> EcgevalError:
-    reasons = [reason for reason, _ in (+found.dropped).most_common(3)]
+def _nothing_built(dataset: Dataset, survey: Survey, failures: Sequence[Failure]) -> EcgevalError:
+    reasons = [reason for reason, _ in (+survey.dropped).most_common(3)]
     reasons += [failure.cause for failure in failures[:1]]
     return EcgevalError(
         f"gives no case ({'; '.join(reasons) or 'no diagnosis can have these answers'})",

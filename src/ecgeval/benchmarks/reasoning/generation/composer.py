@@ -34,9 +34,8 @@ def conversation(
     loops = []
     for place, ((name, answer), grounding) in enumerate(zip(end.chain, groundings, strict=True)):
         criterion = CRITERIA[name]
-        which = (templates.NEXT_CRITERION if place else templates.FIRST_CRITERION).format(
-            title=title
-        )
+        template = templates.NEXT_CRITERION if place else templates.FIRST_CRITERION
+        which = template.format(title=title)
         criteria = [criterion.phrase, *rng.sample(DISTRACTORS[end.name], _WRONG_CRITERIA)]
         rng.shuffle(criteria)
         is_it, answers = criterion.question, [YES, NO]

@@ -40,7 +40,7 @@ def asked(kind: str, question: str, options: Sequence[str], right: int | list[in
 
 @dataclass
 class Grounder:
-    """`unasked` counts the questions that were left out, by reason."""
+    """Makes one case's grounding questions. `unasked` counts those left out, by reason."""
 
     evidence: Evidence
     priors: AnswerPriors
@@ -85,9 +85,6 @@ class Grounder:
         targets = {CRITERIA[name].target for name in BENCHMARK_TREES[prefix.name].findings()}
         return not self._pointed and (target == "T" or "T" not in targets)
 
-    def _has_pointed_at(self, target: Target) -> bool:
-        return any(target == earlier for earlier, _ in self._pointed)
-
     def _wave(self, target: Target) -> Json | None:
         if len(self._pointed) + self._rates >= _MOST_CLUES:
             return self._skip("earlier answers would show where the beats are")
@@ -97,16 +94,14 @@ class Grounder:
             return self._skip("there is no room for clearly right and wrong time options")
         self._pointed.append((target, drawn))
         options, right = list(map(window_at, drawn.middles)), drawn.middles.index(drawn.right)
-        return self._ask("wave", templates.WINDOWS[target], options, [right])
+        return self._ask("wave", templates.WINDOWS[target], options, right)
 
     def _measurement(self, prefix: Diagnosis, quantity: str) -> Json | None:
         if quantity in _RATES and len(self._pointed) >= _MOST_CLUES:
             return self._skip("earlier answers would show where the beats are")
-        bins, reading = (
-            self.priors.bins.get((prefix, quantity)),
-            self.evidence.readings.get(quantity),
-        )
-        lacks_beat = quantity == "premature_qrs_ms" and not self._has_pointed_at("premature QRS")
+        bins = self.priors.bins.get((prefix, quantity))
+        reading = self.evidence.readings.get(quantity)
+        lacks_beat = quantity == "premature_qrs_ms" and "premature QRS" not in dict(self._pointed)
         if reading is None or lacks_beat:
             return self._skip("the value cannot be measured")
         if bins is None:
@@ -116,7 +111,7 @@ class Grounder:
         if is_surplus(bins.shares, right, self.rng):
             return self._skip("its answer would be the commonest")
         self._rates += quantity in _RATES
-        return self._ask("measurement", templates.MEASUREMENTS[quantity], bins.options, [right])
+        return self._ask("measurement", templates.MEASUREMENTS[quantity], bins.options, right)
 
     def _leads(self, prefix: Diagnosis, step: NameLeads) -> Json | None:
         criterion = CRITERIA[prefix.chain[-1][0]]
@@ -130,11 +125,11 @@ class Grounder:
             self.rng.shuffle(options)
         right = options.index(templates.lead_list(lists[0]))
         question = templates.TALLER if step.taller else templates.leads_question(criterion)
-        return self._ask("lead", question, options, [right]) | {"multiple": False}
+        return self._ask("lead", question, options, right) | {"multiple": False}
 
-    def _ask(self, kind: str, question: str, options: Sequence[str], right: list[int]) -> Json:
+    def _ask(self, kind: str, question: str, options: Sequence[str], right: int) -> Json:
         self._combinations *= len(options)
-        return asked(f"{kind}_grounding", question, options, right)
+        return asked(f"{kind}_grounding", question, options, [right])
 
     def _skip(self, reason: str) -> Json | None:
         self.unasked[reason] += 1

@@ -27,21 +27,14 @@ def plot_case(folder: Path, work: tuple[Case, Record]) -> None:
 
 
 def _evidence(case: Case) -> list[FindingEvidence]:
-    return [
-        FindingEvidence.model_validate(each)
-        for each in (case.metadata.model_extra or {})["evidence"]
-    ]
+    return list(map(FindingEvidence.model_validate, case.metadata.get("evidence")))
 
 
 def _marks(case: Case) -> Iterator[Mark]:
     for seen in _evidence(case):
         if seen.span:
-            yield Mark(
-                *seen.span,
-                seen.leads or CRITERIA[seen.finding].leads or ["II"],
-                seen.finding,
-                _EVIDENCE,
-            )
+            leads = seen.leads or CRITERIA[seen.finding].leads or ["II"]
+            yield Mark(*seen.span, leads, seen.finding, _EVIDENCE)
     waves = (step for step in case.steps if step.stage == "wave_grounding")
     for number, step in enumerate(waves, 1):
         for option in step.asked.options:

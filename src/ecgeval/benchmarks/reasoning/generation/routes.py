@@ -1,4 +1,4 @@
-"""The ways through the trees that a case can take, and which of them a record surely takes."""
+"""The paths through the decision trees that a case can take, and the one that a record takes."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

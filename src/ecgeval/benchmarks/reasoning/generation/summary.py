@@ -57,29 +57,29 @@ class BuiltCases:
 def summarise(
     file: Path,
     cases: Sequence[Case],
-    found: Survey,
+    survey: Survey,
     unasked: Counter[str],
     dataset: Dataset,
     failures: list[Failure],
 ) -> BuiltCases:
-    made = Counter((case.diagnosis, _extra(case, "path")) for case in cases)
+    made = Counter((case.diagnosis, case.metadata.get("path")) for case in cases)
     paths = [
         PathCount(
-            name, end.path, ANSWERS[end.present], found.supply[route.name], made[name, end.path]
+            name, end.path, ANSWERS[end.present], survey.supply[route.name], made[name, end.path]
         )
-        for name in found.wanted.diagnoses
+        for name in survey.config.diagnoses
         for route in ROUTES[name]
-        if (end := route.end).present in found.wanted.verdicts
+        if (end := route.end).present in survey.config.verdicts
     ]
-    dropped = +found.dropped
-    pairs = (found.done - len(found.failures)) * len(found.wanted.diagnoses)
+    dropped = +survey.dropped
+    pairs = (survey.done - len(survey.failures)) * len(survey.config.diagnoses)
     spare = pairs - dropped.total() - len(cases)
     dropped += Counter({"the balance needs no more, or the record serves another case": spare})
     stages = Counter(step.stage for case in cases for step in case.steps)
     return BuiltCases(
         file,
         len(cases),
-        found.done,
+        survey.done,
         paths,
         {stage: stages[stage] for stage in GROUNDINGS},
         dict(dropped.most_common()),
@@ -89,12 +89,8 @@ def summarise(
     )
 
 
-def _extra(case: Case, key: str) -> object:
-    return (case.metadata.model_extra or {}).get(key)
-
-
 def _notes(cases: Sequence[Case], paths: Sequence[PathCount]) -> Iterator[str]:
-    if alone := sum(_extra(case, "labelled_by") == BY_ANALYSER for case in cases):
+    if alone := sum(case.metadata.get("labelled_by") == BY_ANALYSER for case in cases):
         yield f"No human label confirms {counted(alone, 'case')}: they rest on the analyser alone."
     supply = Counter[tuple[str, str]]()
     for path in paths:
@@ -106,6 +102,6 @@ def _notes(cases: Sequence[Case], paths: Sequence[PathCount]) -> Iterator[str]:
             "Every verdict is 'too close to call', which a model can say without looking. Compare "
             "with cases built --with-clear."
         )
-    folds = {_extra(case, "fold") for case in cases if case.metadata.data_source == "ptbxl"}
+    folds = {case.metadata.get("fold") for case in cases if case.metadata.data_source == "ptbxl"}
     if folds - {9, 10, None}:
         yield "Many models were trained on PTB-XL's folds 1 to 8. --fold 9 --fold 10 avoids them."

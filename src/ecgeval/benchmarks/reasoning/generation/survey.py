@@ -1,4 +1,4 @@
-"""Analysing every record, and keeping a bounded random sample of those on each path."""
+"""The analysis of every record, with a bounded random sample of those on each path."""
 
 import bisect
 from collections import Counter, defaultdict, deque
@@ -51,7 +51,7 @@ class Candidate(NamedTuple):
 class Survey:
     """`candidates` and `supply` are by `Route.name`. `dropped` counts record-diagnosis pairs."""
 
-    wanted: SurveyConfig
+    config: SurveyConfig
     done: int = 0
     candidates: defaultdict[str, list[Candidate]] = field(default_factory=lambda: defaultdict(list))
     supply: Counter[str] = field(default_factory=Counter)
@@ -69,17 +69,17 @@ class Survey:
                     self.candidates[route],
                     Candidate(self._priority(record, route), record, evidence),
                 )
-                del self.candidates[route][self.wanted.kept :]
+                del self.candidates[route][self.config.kept :]
 
     def has_room(self, record: str, route: str) -> bool:
         candidates = self.candidates.get(route, [])
         return (
-            len(candidates) < self.wanted.kept
+            len(candidates) < self.config.kept
             or self._priority(record, route) <= candidates[-1].priority
         )
 
     def _priority(self, record: str, route: str) -> int:
-        return seed_for(self.wanted.seed, route, record)
+        return seed_for(self.config.seed, route, record)
 
 
 class _Screening(NamedTuple):
@@ -92,12 +92,12 @@ class _Screening(NamedTuple):
 class _SurveyStore(BatchStore[Record, _Screening]):
     """A journal entry for each batch of records, with only the candidates worth keeping."""
 
-    def __init__(self, journal: Journal, dataset: Dataset, wanted: SurveyConfig) -> None:
+    def __init__(self, journal: Journal, dataset: Dataset, config: SurveyConfig) -> None:
         super().__init__(_RECORDS_AN_ENTRY)
-        self._journal, self.found = journal, Survey(wanted)
+        self._journal, self.survey = journal, Survey(config)
         for entry in journal:
-            self.found.add(entry)
-        self._done = set(dataset.table["id"][: self.found.done])
+            self.survey.add(entry)
+        self._done = set(dataset.table["id"][: self.survey.done])
 
     def has(self, record: Record) -> bool:
         return record.id in self._done
@@ -112,34 +112,36 @@ class _SurveyStore(BatchStore[Record, _Screening]):
             "kept": [
                 (each.record, routes, each.evidence)
                 for each in read
-                if (routes := [r for r in each.routes if self.found.has_room(each.record, r)])
+                if (routes := [r for r in each.routes if self.survey.has_room(each.record, r)])
             ],
         }
         self._journal.append(entry)
-        self.found.add(entry)
+        self.survey.add(entry)
 
 
-def survey(dataset: Dataset, wanted: SurveyConfig, journal: Journal, workers: Workers) -> Survey:
-    """`journal` holds the finished part, and must be of these records and this `wanted`."""
-    store, work = _SurveyStore(journal, dataset, wanted), partial(_screen, wanted)
+def run_survey(
+    dataset: Dataset, config: SurveyConfig, journal: Journal, workers: Workers
+) -> Survey:
+    """`journal` holds the finished part, and must be of these records and this `config`."""
+    store, work = _SurveyStore(journal, dataset, config), partial(_screen, config)
     deque(resumable_map(work, dataset, store=store, workers=workers, label="Analysing"), maxlen=0)
-    return store.found
+    return store.survey
 
 
-def _screen(wanted: SurveyConfig, record: Record) -> _Screening:
+def _screen(config: SurveyConfig, record: Record) -> _Screening:
     ecg = record.read()
     reason = _why_not_analysed(ecg)
     if reason or (reason := _why_not_asked(analysis := analyze(ecg), record)):
-        return _Screening(record.id, [reason] * len(wanted.diagnoses))
-    answers = sure_answers(analysis, borderline=None in wanted.verdicts)
+        return _Screening(record.id, [reason] * len(config.diagnoses))
+    answers = sure_answers(analysis, borderline=None in config.verdicts)
     routes, dropped = [], []
-    for name in wanted.diagnoses:
+    for name in config.diagnoses:
         if (route := route_taken(name, answers)) is None:
             is_known = all(answer is not None for _, answer in analysis.diagnoses[name].chain)
             dropped.append(
                 f"a finding {'is near its limit, or ambiguous' if is_known else 'cannot be told'}"
             )
-        elif route.end.present not in wanted.verdicts:
+        elif route.end.present not in config.verdicts:
             dropped.append("no finding is too close to call")
         elif agreement(route.end, record.labels) == "disagrees":
             dropped.append("the labels and the rules disagree")

@@ -18,7 +18,7 @@ WIDTH = 10
 _CLEARANCE = WIDTH // 2 + 4
 # A wave that an edge of the record cuts is not delineated, so no option comes near one.
 _EDGE = 60
-# Nearer than these, the usual distances between waves would show which option is right.
+# The least distances. Any nearer, the usual spacing of waves would show which option is right.
 _BETWEEN_OPTIONS, _FROM_EARLIER_OPTION, _FROM_EARLIER_ANSWER = 40, 32, 120
 _DECOYS, _TRIES = 2, 40
 _PR_S, _ST_S, _ST_T_S, _T_END_ERROR_S = 0.4, 0.06, 0.45, 0.03
@@ -91,15 +91,17 @@ def draw_windows(
     The record is cut into equal zones from a random start, and each gives one option. Right and
     wrong options are then spread alike, over the record and over the list.
     """
+    near = [_around(each.right, _FROM_EARLIER_ANSWER) for each in earlier]
+    near += [_around(middle, _FROM_EARLIER_OPTION) for each in earlier for middle in each.middles]
     ticks = np.arange(*stretch)
-    for shown in earlier:
-        ticks = ticks[abs(ticks - shown.right) > _FROM_EARLIER_ANSWER]
-        ticks = ticks[(abs(ticks[:, None] - shown.middles) > _FROM_EARLIER_OPTION).all(axis=1)]
+    ticks = ticks[~_inside(ticks, near)]
     if len(ticks) < OPTIONS * (_BETWEEN_OPTIONS + WIDTH):
         return None
     is_free = ~_inside(ticks, spots.barred)
-    is_right = np.isin(ticks, spots.right)
-    wrong = [np.isin(ticks, spots.decoys) & is_free] * _DECOYS + [is_free] * OPTIONS
+    is_right, is_decoy = (
+        _inside(ticks, [_around(tick, 0) for tick in on]) for on in (spots.right, spots.decoys)
+    )
+    wrong = [is_decoy & is_free] * _DECOYS + [is_free] * OPTIONS
     for _ in range(_TRIES):
         turned = np.roll(np.arange(len(ticks)), rng.randrange(len(ticks)))
         zones = [zone[_BETWEEN_OPTIONS:] for zone in np.array_split(turned, OPTIONS)]
@@ -147,6 +149,13 @@ def _ticks(seconds: Floats) -> list[int]:
     return [round(100 * each) for each in seconds[~np.isnan(seconds)].tolist()]
 
 
+def _around(tick: int, reach: int) -> Interval:
+    return tick - reach - 1, tick + reach + 1
+
+
 def _inside(ticks: Ints, intervals: Sequence[Interval]) -> Flags:
-    starts, ends = np.array(intervals).reshape(-1, 2).T
-    return np.asarray(((ticks[:, None] > starts) & (ticks[:, None] < ends)).any(axis=1))
+    """Whether each tick lies strictly inside one of the intervals."""
+    covered = np.zeros(ticks.max(initial=0) + 1, dtype=bool)
+    for start, end in intervals:
+        covered[max(start + 1, 0) : max(end, 0)] = True
+    return covered[ticks]

@@ -16,7 +16,7 @@ _TIME = re.compile(r"\d+\.\d+s")
 
 @dataclass(frozen=True, slots=True, eq=False)
 class BlindQuestion:
-    """`right` is for training and marking. All else is in the conversation by then.
+    """`right` is for training and grading. The other fields are known from the conversation.
 
     Attributes:
         case: The place of its case in the file, which only sorts questions into cases.
