@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -30,12 +32,17 @@ def test_a_condition_has_the_findings_and_diagnoses_that_it_promises(name):
             assert TREES[diagnosis].walk(truth.findings).present
 
 
+@cache
+def diagnoses(condition, seed):
+    return analyze(simulate_ecg(condition, seed=seed).ecg).diagnoses
+
+
 @pytest.mark.parametrize("path", PATHS, ids=lambda path: f"{path.name}: {path.path}")
 def test_the_analyser_takes_the_intended_path(path):
     condition = conditions_showing(dict(path.chain))[0]
     taken = []
     for seed in range(4):
-        taken.append(analyze(simulate_ecg(condition, seed=seed).ecg).diagnoses[path.name].path)
+        taken.append(diagnoses(condition, seed)[path.name].path)
         if taken.count(path.path) == 2:
             return
     pytest.fail(f"{condition} gave {taken}")
@@ -131,6 +138,13 @@ def test_blocked_p_waves_have_no_qrs():
 def test_fibrillation_has_no_p_waves_and_no_pr():
     truth = simulate_ecg("atrial_fibrillation").truth
     assert (truth.of("P"), truth.measurements["pr_ms"]) == ([], None)
+
+
+def test_a_pr_interval_that_the_rhythm_cannot_have_is_not_ignored_in_silence(caplog):
+    simulate_ecg(pr_ms=180, duration_s=3)
+    assert not caplog.text
+    simulate_ecg("atrial_fibrillation", pr_ms=180, duration_s=3)
+    assert "pr_ms has no effect" in caplog.text
 
 
 def test_sites_differ_in_noise_and_filtering():

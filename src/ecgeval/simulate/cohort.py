@@ -104,13 +104,8 @@ def labels_of(truth: Truth) -> list[str]:
     ]
     rhythm, bpm = RHYTHMS[condition.rhythm or "sinus"], truth.measurements["atrial_rate_bpm"]
     if rhythm.atria == "sinus" and bpm and "sinus_arrhythmia" not in labels:
-        labels.append(
-            "sinus_bradycardia"
-            if bpm < 59
-            else "sinus_tachycardia"
-            if bpm > 100
-            else "sinus_rhythm"
-        )
+        speed = "bradycardia" if bpm < 59 else "tachycardia" if bpm > 100 else "rhythm"
+        labels.append(f"sinus_{speed}")
     return labels + ["left_axis_deviation"] * truth.findings.get("lad", False)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
-from ecgeval.support.errors import EcgevalError, unknown_name
+from ecgeval.support.errors import EcgevalError, checked_name
 
 Range: TypeAlias = tuple[float, float]
 
@@ -245,10 +245,7 @@ RHYTHM_CONDITIONS = tuple(_RHYTHMS)
 
 def condition_named(name: str) -> Condition:
     """A condition of the table, or a rhythm and a kind of beat joined by `+`."""
-    parts = name.split("+")
-    for part in parts:
-        if part not in CONDITIONS:
-            raise unknown_name("condition", part, CONDITIONS)
+    parts = [checked_name("condition", part, CONDITIONS) for part in name.split("+")]
     if len(parts) == 1:
         return CONDITIONS[name]
     if len(parts) > 2 or (parts[0] in _RHYTHMS) == (parts[1] in _RHYTHMS):

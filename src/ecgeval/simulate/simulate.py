@@ -1,6 +1,7 @@
 """Simulating one ECG."""
 
 import itertools
+import logging
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,8 +16,10 @@ from ecgeval.simulate.rhythms import MARGIN_S, RHYTHMS, Cycle, Pace, RhythmModel
 from ecgeval.simulate.sites import SITES, Site
 from ecgeval.simulate.tracing import place_waves, trace
 from ecgeval.simulate.truth import Simulation, TrueWave, Truth
-from ecgeval.support.errors import EcgevalError, unknown_name
+from ecgeval.support.errors import EcgevalError, checked_name
 from ecgeval.support.files import seed_for
+
+log = logging.getLogger(__name__)
 
 _LIMITS = {
     "duration_s": (1, 86_400),
@@ -69,6 +72,10 @@ def simulate_ecg(
 
     Raises:
         EcgevalError: The condition or site is unknown, or a value is out of range.
+
+    Example:
+        >>> simulate_ecg("first_degree_av_block", pr_ms=260).truth.findings["pr_long"]
+        True
     """
     _check_limits(
         duration_s=duration_s,
@@ -102,6 +109,8 @@ def simulate_ecg(
         found = findings | rhythm_findings(rhythm, whole, measurements["pr_ms"])
         if _promises_kept(recipe.defining, found):
             break
+    if pr_ms is not None and not any(c.p_s is not None and c.qrs_s is not None for c in cycles):
+        log.warning("pr_ms has no effect: in %s no P wave is conducted.", condition)
 
     oversampling = math.ceil(_LEAST_TRACING_RATE / machine.rate)
     margin, length = round(MARGIN_S * machine.rate), round(duration_s * machine.rate)
@@ -137,9 +146,7 @@ def _check_limits(**values: float | None) -> None:
 
 
 def _site(site: str | Site, rate: float | None) -> Site:
-    if isinstance(site, str) and site not in SITES:
-        raise unknown_name("site", site, SITES)
-    machine = SITES[site] if isinstance(site, str) else site
+    machine = SITES[checked_name("site", site, SITES)] if isinstance(site, str) else site
     return replace(machine, rate=rate or machine.rate)
 
 

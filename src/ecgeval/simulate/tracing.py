@@ -1,6 +1,6 @@
 """From a heart and the times of its beats to waves, and from the waves to a signal."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,36 +44,31 @@ def trace(
     heart: Heart, rhythm: RhythmModel, waves: list[TrueWave], pace: Pace, times: Floats
 ) -> Floats:
     """The eight source rows at `times`, before any noise."""
-    sheet = _Sheet(times, np.zeros((8, len(times))))
+    sources = np.zeros((8, len(times)))
+
+    def during(start_s: float, end_s: float) -> tuple[Floats, Floats]:
+        first, last = np.searchsorted(times, (start_s, end_s))
+        return times[first:last], sources[:, first:last]
+
     qrs_waves, t_waves = ([wave for wave in waves if wave.wave == kind] for kind in ("QRS", "T"))
     breath_phase = pace.rng.random()
     for qrs, t in zip(qrs_waves, t_waves, strict=True):
         breath = np.sin(2 * np.pi * (pace.breath_hz * qrs.start_s + breath_phase))
-        now, target = sheet.during(qrs.start_s, t.end_s + _U_S)
+        now, target = during(qrs.start_s, t.end_s + _U_S)
         gains = 1 + 0.025 * breath + pace.rng.normal(0, 0.008, (8, 1))
         target += turn_frontal(_beat(heart, qrs, t, now), 0.025 * breath) * gains
     for wave in waves:
         if wave.wave == "P":
-            now, target = sheet.during(wave.start_s, wave.end_s)
+            now, target = during(wave.start_s, wave.end_s)
             shape = heart.ectopic_p if wave.premature else heart.sinus_p
             target += shape.at(_phase(now, wave)) * pace.rng.normal(1, 0.04)
     if rhythm.atria == "fibrillation":
-        return sheet.sources + _fibrillation(times, pace.rng)
+        return sources + _fibrillation(times, pace.rng)
     if rhythm.atria == "flutter":
         turn = 2 * np.pi * times / flutter_period_s(pace.rr_s)
         sawtooth = np.sin(turn) + 0.35 * np.sin(2 * turn) + 0.1 * np.sin(3 * turn)
-        return sheet.sources + heart.flutter[:, None] * sawtooth * 0.8
-    return sheet.sources
-
-
-@dataclass(frozen=True)
-class _Sheet:
-    times: Floats
-    sources: Floats
-
-    def during(self, start_s: float, end_s: float) -> tuple[Floats, Floats]:
-        first, last = np.searchsorted(self.times, (start_s, end_s))
-        return self.times[first:last], self.sources[:, first:last]
+        return sources + heart.flutter[:, None] * sawtooth * 0.8
+    return sources
 
 
 def _phase(times: Floats, wave: TrueWave) -> Floats:
