@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import wfdb
+from wfdb.io.annotation import ann_labels, load_byte_pairs, proc_ann_bytes
 
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.leads import STANDARD_LEADS
@@ -14,6 +14,7 @@ from ecgeval.support.errors import RecordError
 WaveKind = Literal["P", "QRS", "T"]
 
 _RATE = 500.0
+_SYMBOLS = {label.label_store: label.symbol for label in ann_labels}
 _PEAKS: dict[str, WaveKind] = {"p": "P", "N": "QRS", "t": "T"}
 
 
@@ -35,8 +36,11 @@ def annotations(record: Record) -> dict[str, list[AnnotatedWave]]:
         with blaming(path):
             if not path.read_bytes().endswith(b"\0\0"):
                 raise RecordError("the annotations are truncated", cure="Download the file again.")
-        marks = wfdb.rdann(str(path.with_suffix("")), lead.lower())
-        waves[lead] = _waves(marks.symbol, (marks.sample / (record.rate or _RATE)).tolist())
+        # `wfdb.rdann` would parse the header again for every lead, which takes far longer.
+        content = load_byte_pairs(str(path.with_suffix("")), lead.lower(), None)
+        samples, codes, *_ = proc_ann_bytes(content, None)
+        times = [int(sample) / (record.rate or _RATE) for sample in samples]
+        waves[lead] = _waves([_SYMBOLS.get(code, "") for code in codes], times)
     return waves
 
 

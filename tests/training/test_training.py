@@ -7,11 +7,12 @@ from ecgeval.analysis.waves.model import run_network
 from ecgeval.analysis.waves.preparation import RATE, lead_numbers, network_input
 from ecgeval.analysis.waves.types import Wave
 from ecgeval.analysis.waves.windows import windows
+from ecgeval.datasets.open import open_dataset
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.leads import STANDARD_LEADS
 from ecgeval.ecg.value import Ecg
 from ecgeval.simulate.simulate import simulate_ecg
-from training import recipe
+from training import recipe, sources
 from training.augment import Phases, view
 from training.example import QRS, P, T
 from training.export import export
@@ -95,6 +96,10 @@ def test_the_exported_network_is_the_trained_one_for_any_shape(decoder, tmp_path
 def test_rebuilding_reads_no_held_out_record(test_data, tmp_path, monkeypatch):
     opened, read = [], Record.read
     monkeypatch.setattr(Record, "read", lambda record: opened.append(record) or read(record))
+    # These 18 patients include some of each part.
+    some = open_dataset(test_data / "ludb").subset(str(n) for n in range(1, 23) if n % 5)
+    assert {ludb_part(int(record.id)) for record in some} == {"train", "validation", "test"}
+    monkeypatch.setattr(sources, "open_dataset", lambda folder: some)
     monkeypatch.setattr(recipe, "_SIMULATED", 2)
     monkeypatch.setattr(recipe, "_MOST_PTBXL_RECORDS", 20)
     out = tmp_path / "new.onnx"
