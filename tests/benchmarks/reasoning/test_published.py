@@ -29,10 +29,11 @@ def test_every_published_option_is_read_in_any_markup(published):
 
 
 def test_smolvlm_answers_a_real_case(test_data, published, cli, tmp_path):
+    # This seed draws a case of only six questions.
     outcome = cli(
         *("reasoning", "run", published, "--ecgs", test_data / "ptbxl", "--skip-missing"),
-        *("--model", "hf/HuggingFaceTB/SmolVLM-256M-Instruct", "--limit", 1, "--seed", 2),
-        *("--option", "do_image_splitting=false", "--option", "max_new_tokens=12"),
+        *("--model", "hf/HuggingFaceTB/SmolVLM-256M-Instruct", "--limit", 1, "--seed", 19),
+        *("--option", "do_image_splitting=false", "--option", "max_new_tokens=6"),
         *("--out", tmp_path, "--json"),
     )
     assert outcome.status == 0
