@@ -1,1 +1,1 @@
-"""Recomputes the accuracy figures of docs/analyser.md: `python -m validation --help`."""
+"""Recomputes the manual's figures of accuracy and coverage: `python -m validation --help`."""
