@@ -280,6 +280,14 @@ def test_names_the_rule(reply, rule):
     assert read_reply(reply, YES_NO).rule == rule
 
 
+def test_cut_off_prose_gives_one_option_only_if_its_first_sentence_does():
+    question = Question("Which rate?", ("slow", "normal", "fast"))
+    answer, reasons = "The rate is slow.", " ".join(["The beats lie far apart on the strip."] * 4)
+    assert read_reply(f"{answer} {reasons} And yet", question).choice == ("slow",)
+    assert read_reply(f"{reasons} {answer} And yet", question).rule == "unfinished"
+    assert read_reply(f"{reasons} {answer[:-1]}", question).choice == ("slow",)
+
+
 def _misread(groups, *, may_be_unparsed=False):
     readings = (
         (reply, read_reply(reply, question).choice, (choice,) if type(choice) is str else choice)

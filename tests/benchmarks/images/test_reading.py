@@ -240,6 +240,32 @@ def test_any_list_of_codes_or_names_is_read_in_any_case(name, data):
     assert set(labels(name, reply).split()) == set(codes)
 
 
+SEEN = (
+    "The rhythm is regular, and each complex follows a P wave at a steady distance. Lead V1 ends "
+    "in a second R wave, and so the tracing shows a right bundle branch block."
+)
+
+
+@pytest.mark.parametrize(
+    ("reply", "choice", "rule"),
+    [
+        (SEEN, ("RBBB",), "named"),
+        (f"{SEEN}\nConfidence: high", ("RBBB",), "named"),
+        (f"{SEEN} LBBB would show a notched R wave in V6.", ("RBBB",), "named"),
+        (f"{SEEN} The rate is also low enough for", None, "unfinished"),
+        (f"{SEEN} There is also sinus bradycardia, AF", None, "unfinished"),
+        (f"{SEEN} AF is typically irregular.", None, "in general"),
+        (f"{SEEN} Wide complexes are often due to LBBB.", None, "in general"),
+        (f"{SEEN} RBBB is typically harmless.", ("RBBB",), "named"),
+        (f"Answer: RBBB\n\n{SEEN} AF is typically irregular, and the", ("RBBB",), "marked"),
+    ],
+)
+def test_prose_counts_only_if_it_is_finished_and_about_this_ecg(reply, choice, rule):
+    entry = Entry(id="1", questions=("",), answers=("RBBB",))
+    found = strict.read_labels(reply, entry, SUBSETS["code15-test"])
+    assert (found.choice, found.rule) == (choice, rule)
+
+
 def test_a_users_own_labels_stay_apart():
     classes = classes_for(["MI", "IMI", "block", "odd, block (2)", "anterolateral MI"])
     assert finding_names.read_labels("Anterolateral MI.", classes).choice == ("anterolateral MI",)

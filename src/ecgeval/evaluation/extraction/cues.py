@@ -138,14 +138,17 @@ IN_GENERAL_AFTER = regex(
     r"an? (?:\w+ )?(?:type|form|kind|condition|term)\b)|(?:is |are )?(?:typically|usually|"
     r"generally|often|common)|refers|occurs when|can (?!be (?:seen|observed|identified)))"
 )
-#: A last line that is whole: it is closed, or it is a short item or field, which needs no stop.
-WHOLE_LINE = regex(rf".*[.!?)\]]\W*|(?:{BULLET}|[^:.]{{1,30}}: )(?:[^\s.]+ ?){{1,8}}+")
+#: The last two lines of a finished reply. A short field needs no full stop, nor does a short item
+#: in a list that has none.
+FINISHED = regex(
+    rf"(?s:.*)[.!?)\]]\W*|(?:(?:.*\n)?[^:.\n]{{1,30}}: |.*[^.\n]\n{BULLET})(?:[^\s.]+ ?){{1,8}}+"
+)
 
 # The place of an option in its sentence.
 LEAD_IN = regex(
     rf"{BULLET}?(?:{HEADING}:)?(?:[ ,:(\[]|\b(?:so|thus|therefore|hence|then|well|overall|actually|"
     r"(?:most )?likely|probably|clearly|definitely|"
-    r"in (?:conclusion|summary|short)|it is|it's|that is|the|in|both|only|assistant)\b)*"
+    r"in (?:conclusion|summary|short)|it is|it's|that is|the|in|both|only|option|assistant)\b)*"
 )
 NOTHING_MORE = regex(r"(?: ?\([^()]*\))?(?: only)?[ .!,;)\]]*")
 REASON_FOLLOWS = regex(

@@ -75,7 +75,7 @@ class Statement:
             or (self.form == "lead" and cues.LEAD_IN_PASSING.search(self._clause))
         ):
             return False
-        if len(self.options) > 1 and re.search(r"\bn?or\b", self.inside, re.IGNORECASE):
+        if self.names_alternatives:
             return False
         if self.form == "yes or no" and self.after.startswith((",", " -", ":", " (")):
             return not cues.CALLED_WRONG.match(self.after)
@@ -172,6 +172,11 @@ class Statement:
         return self.form in cues.BACKGROUND and bool(
             cues.BACKGROUND[self.form].search(self._clause)
         )
+
+    @property
+    def names_alternatives(self) -> bool:
+        """It leaves the choice open, as in "Say NORM or ABNORMAL"."""
+        return len(self.options) > 1 and bool(re.search(r"\bn?or\b", self.inside, re.IGNORECASE))
 
     @property
     def is_in_general(self) -> bool:

@@ -143,7 +143,7 @@ class _Passage:
             ]
             # A range that is not on offer is a figure in the reasoning, if another is on offer.
             candidates = [s for s in candidates if s.options <= options] or candidates
-        is_cut_off = ends_reply and _is_cut_off(text, statements)
+        is_cut_off = ends_reply and _is_cut_off(text, statements, question)
         return cls(text, question, statements, candidates, is_cut_off)
 
     def answer(self, rules: Sequence["_Rule"]) -> Extraction:
@@ -181,12 +181,14 @@ class _Passage:
         )
 
 
-def _is_cut_off(text: str, statements: Sequence[Statement]) -> bool:
+def _is_cut_off(text: str, statements: Sequence[Statement], question: Question) -> bool:
     if len(text.split()) < _FEWEST_WORDS_OF_A_CUT_REPLY:
         return False
-    if statements and statements[-1].mentions[-1].end == len(text):
-        return text.count("(") > text.count(")")
-    return not cues.WHOLE_LINE.fullmatch(text.rpartition("\n")[2])
+    last = next((s for s in statements[-1:] if s.mentions[-1].end == len(text)), None)
+    if last and (last.starts_sentence or not question.multiple):
+        return False  # It ends on an option, and no list of them can have been broken off.
+    lines = [line for line in text.splitlines() if line]
+    return not cues.FINISHED.fullmatch("\n".join(lines[-2:]))
 
 
 def _opening(passage: _Passage) -> Extraction | None:
@@ -257,10 +259,13 @@ def _named_in_prose(passage: _Passage) -> Extraction | None:
 
 
 def _one_named(passage: _Passage) -> tuple[list[Statement], str]:
-    candidates, options = passage.candidates, {*passage.question.options}
+    statements, candidates = passage.statements, passage.candidates
+    options = {*passage.question.options}
     named = [s for s in candidates if s.is_whole_phrase and s.options <= options]
     rivals = [s for s in candidates if s.form == "words" and s.starts_sentence]
-    is_choice = not (all(s.is_one_item_of_several for s in named) or passage.weighs_options)
+    repeats_question = any(s.names_alternatives and s.options == options for s in statements)
+    is_a_list = all(s.is_one_item_of_several for s in named)
+    is_choice = not (is_a_list or repeats_question or passage.weighs_options)
     return named + rivals if is_choice else [], "only one named"
 
 
