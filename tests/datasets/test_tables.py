@@ -81,6 +81,28 @@ def test_a_column_that_is_no_target_is_refused_with_the_cell_at_fault(opened):
         dataset.targets(["eff"])
 
 
+@pytest.mark.parametrize(
+    ("cells", "other", "values", "is_noted"),
+    [
+        ("1,200 85", "35.5", [1200, 85], False),
+        ("1.200 85", "35,5", [1200, 85], False),
+        ("1,200 850", "35,5", [1.2, 850], False),
+        ("1.200 850", "35.5", [1.2, 850], False),
+        ("1.200 850", "35", [1.2, 850], True),
+        ("1,200 850", "35", [1200, 850], True),
+        ("1,200 85", "35", [1.2, 85], True),
+        ("1.200 8.500", "35", [1.2, 8.5], False),
+        ("1,200 8,5", "35", [1.2, 8.5], False),
+    ],
+)
+def test_other_columns_tell_thousands_from_decimals(opened, cells, other, values, is_noted):
+    dataset = opened("id;bnp;ef\na;{};{other}\nb;{};\n".format(*cells.split(), other=other))
+    assert dataset.column("bnp").tolist() == values
+    assert (
+        f"line 2: bnp holds {cells[:5]}, which is read as" in " ".join(dataset.notes)
+    ) == is_noted
+
+
 def test_many_numbers_make_quartiles(opened):
     groups = opened("id,bmi\n" + "".join(f"r{n},{n + 20}\n" for n in range(20))).subgroup("bmi")
     assert groups.value_counts(sort=False).to_dict() == dict.fromkeys(
@@ -97,6 +119,10 @@ def test_a_table_with_no_signals_and_no_ids(opened):
         dataset.find(0).read()
     with pytest.raises(EcgevalError, match="has no headings"):
         opened("0,1\n1,1\n")
+
+
+def test_headings_may_stand_under_a_row_that_groups_them(opened):
+    assert opened("Details,Truth,\nid,af,cd\na,1,0\n").label_names == ("af", "cd")
 
 
 def test_columns_and_the_folder_can_be_named(tmp_path, caplog):
@@ -215,6 +241,7 @@ def test_ptbxls_tasks(tmp_path):
 def test_other_spellings_of_one_value(opened):
     dataset = opened("id,site,x,labels\n-,-,,\na,north,1.0e+00,af.\nb,NORTH.,０,ＡＦ\nc,north,0,\n")  # noqa: RUF001
     assert dataset.subgroup("site").tolist() == ["north"] * 3
+    assert dataset.targets(["site=North."]).values.to_numpy().tolist() == [[1]] * 3
     assert dataset.targets(["x", "af"]).values.to_numpy().tolist() == [[1, 1], [0, 1], [0, 0]]
 
 

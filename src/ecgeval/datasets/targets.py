@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ecgeval.datasets.ptbxl_tasks import TASKS
-from ecgeval.datasets.tables.values import TEXT, first_misfit, in_one_spelling, kind_of, truth_of
+from ecgeval.datasets.tables.values import (
+    TEXT,
+    first_misfit,
+    in_one_spelling,
+    kind_of,
+    spelling_key,
+    truth_of,
+)
 from ecgeval.datasets.vocabulary import VOCABULARY, matching_name
 from ecgeval.support.errors import EcgevalError, checked_name, unknown_name
 
@@ -125,9 +132,10 @@ def _positive_value(dataset: "Dataset", heading: str) -> str | None:
 
 
 def _is_value(dataset: "Dataset", heading: str, value: str) -> "pd.Series[bool]":
-    groups = dataset.subgroup(heading).astype(TEXT).str.casefold()
-    checked_name(f"value of {heading}", value.casefold(), sorted(groups.dropna().unique()))
-    return (groups == value.casefold()).astype("boolean")
+    groups = dataset.subgroup(heading).astype(TEXT)
+    names = {spelling_key(name): name for name in sorted(groups.dropna().unique())}
+    name = names[checked_name(f"value of {heading}", spelling_key(value), names)]
+    return (groups == name).astype("boolean")
 
 
 def _ptbxl_task(dataset: "Dataset", task: str, only: str = "") -> dict[str, "pd.Series[bool]"]:

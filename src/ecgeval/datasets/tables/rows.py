@@ -87,12 +87,9 @@ def _header_place(head: list[list[str]], count_roles: CountRoles) -> int:
     )
     best = counts.index(max(counts))
     # One cell of the data, such as `patient` or `report`, may read like a heading.
-    place = (
-        best
-        if max(counts) > 1 or (max(counts) and (best <= full or "path" in head[best]))
-        else full
-    )
-    if not max(counts) and counts and all(is_number(cell) for cell in head[place] if cell):
+    is_sure = max(counts) > 1 or best <= full or not {"path", "id"}.isdisjoint(head[best])
+    place = best if max(counts) and is_sure else full
+    if not max(counts) and all(is_number(cell) for cell in head[place] if cell):
         numbered = [cell for cell in head[place] if cell]
         if numbered != list(map(str, range(max(len(numbered), 3)))):
             raise EcgevalError("has no headings", cure="Name the columns in the first row.")

@@ -16,6 +16,7 @@ from ecgeval.datasets.tables.roles import (
     find_roles,
 )
 from ecgeval.datasets.tables.rows import read_cells
+from ecgeval.datasets.tables.thousands import with_plain_numbers
 from ecgeval.datasets.tables.values import (
     NO_VALUE,
     SPREADSHEET_ERRORS,
@@ -140,9 +141,12 @@ def table_of(
             found["id"] = place
     names = {place: name for name, place in places.items()}
     cells = cells.iloc[:, list(names)].set_axis(list(places), axis=1)
-    table = UserTable(path, cells, {role: names[found[role]] for role in roles if role in found})
-    notes += _spreadsheet_errors(table)
-    return UserTable(path, cells, table.roles, tuple(f"{path.name}: {note}" for note in notes))
+    by_role = {role: names[found[role]] for role in roles if role in found}
+    cells = with_plain_numbers(
+        cells, [name for name in places if name not in by_role.values()], notes
+    )
+    notes += _spreadsheet_errors(UserTable(path, cells, by_role))
+    return UserTable(path, cells, by_role, tuple(f"{path.name}: {note}" for note in notes))
 
 
 def count_roles(roles: Roles, columns: Mapping[str, str], cells: list[str]) -> int:

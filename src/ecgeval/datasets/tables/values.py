@@ -71,14 +71,12 @@ def kind_of(column: "pd.Series[Any]") -> Kind:
 def in_one_spelling(column: "pd.Series[str]") -> "pd.Series[str]":
     """`North`, `NORTH` and `north.` as one value, under its commonest spelling."""
     spellings: dict[str, str] = {}
-    return column.map(
-        {
-            value: spellings.setdefault(
-                unicodedata.normalize("NFKC", value).casefold().rstrip("."), value
-            )
-            for value in map(str, column.value_counts().index)
-        }
-    )
+    commonest_first = map(str, column.value_counts().index)
+    return column.map({v: spellings.setdefault(spelling_key(v), v) for v in commonest_first})
+
+
+def spelling_key(value: str) -> str:
+    return unicodedata.normalize("NFKC", value).casefold().rstrip(".")
 
 
 def first_misfit(column: "pd.Series[str]") -> Any:
