@@ -89,7 +89,7 @@ def list_files(files: Sequence[Path], columns: Mapping[str, str] | None = None) 
         "its values, save them there as a CSV file with headings."
         for file in arrays
     ]
-    listings = [Listing(record_rows([]), 0, notes)]
+    listings = [Listing(record_rows([]), 0, notes)] if notes or not files else []
     for are_stacks, run in itertools.groupby(files, stacks.__contains__):
         if are_stacks:
             listings += map(stacks.__getitem__, run)

@@ -53,13 +53,19 @@ class Listing:
 
 def record_rows(columns: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     """Columns or rows as a table that has every column, each of its own type."""
-    rows = pd.DataFrame(columns).reset_index(drop=True).reindex(columns=list(_COLUMNS))
-    rows = rows.astype(_COLUMNS)
+    given = pd.DataFrame(columns).reset_index(drop=True)
+    rows = {
+        name: given[name].astype(dtype) if name in given else pd.Series(None, given.index, dtype)
+        for name, dtype in _COLUMNS.items()
+    }
     rows["labelling"] = rows["labelling"].where(rows["labelling"].notna(), UNLABELLED)
-    return rows
+    return pd.DataFrame(rows, copy=False)
 
 
 def joined(listings: Sequence[Listing]) -> Listing:
+    """One listing of them all, in order."""
+    if len(listings) == 1:
+        return listings[0]
     rows = pd.concat([listing.rows for listing in listings], ignore_index=True)
     columns: dict[str, dict[str, str]] = {}
     for name, uses in (table for listing in listings for table in listing.columns.items()):
@@ -67,7 +73,7 @@ def joined(listings: Sequence[Listing]) -> Listing:
     # Tables may disagree on the type of a column.
     mixed = [name for name in rows if str(name).startswith(COLUMN) and rows[name].dtype == object]
     return Listing(
-        rows.astype(dict.fromkeys(mixed, _TEXT)),
+        rows.astype(dict.fromkeys(mixed, _TEXT)) if mixed else rows,
         sum(listing.listed for listing in listings),
         list(dict.fromkeys(note for listing in listings for note in listing.notes)),
         [failure for listing in listings for failure in listing.failures],

@@ -112,7 +112,7 @@ def _read(data: StrPath | Sequence[StrPath], options: DataOptions, needs_signals
     if len(paths) > 1:
         rows = rows[~rows[["path", "row"]].duplicated()].reset_index(drop=True)
     listed = listing.listed - (len(listing.rows) - len(rows))
-    notes = [*listing.notes, *_overruled(rows, rate, unit)]
+    notes = list(dict.fromkeys([*listing.notes, *_overruled(rows, rate, unit)]))
     if (lister.columns or signals) and not listing.columns:
         notes.append("--column and --signals are not used, as the data has no table of your own.")
     rows = _without_corrupt(rows, notes)
@@ -142,6 +142,8 @@ def _absolute(path: StrPath) -> Path:
 
 def _overruled(rows: pd.DataFrame, rate: float | None, unit: str | None) -> Iterator[str]:
     """Notes on a `--rate` or `--unit` that a table overrules. WFDB records warn when read."""
+    if not (rate or unit):
+        return
     stated = rows[~rows["path"].str.lower().str.endswith(".hea")]
     for name, given in (("rate", rate), ("unit", unit and standard_unit(unit))):
         others = stated[name].dropna()

@@ -46,8 +46,11 @@ def ecg_plot_png(signal: NDArray[np.float32], rate: float) -> bytes:
         file = io.BytesIO()
         with pyplot.style.context("default"), pyplot.ioff():
             ecg_plot.plot(signal, sample_rate=rate, row_height=8)
+            figure = pyplot.gcf()
             try:
-                pyplot.savefig(file, format="png", bbox_inches="tight")
+                # The same pixels as `pyplot.savefig(bbox_inches="tight")`, which draws three times.
+                tight = figure.get_tightbbox().padded(pyplot.rcParams["savefig.pad_inches"])
+                figure.savefig(file, format="png", bbox_inches=tight)
             finally:
-                pyplot.close()
+                pyplot.close(figure)
         return file.getvalue()

@@ -57,13 +57,12 @@ def other_lead_in(heading: str) -> str | None:
 def likeness(cells: list[str]) -> int:
     """How much a row looks like part of a signal's table: by its lead names, then its numbers."""
     cells = cells[:100]
-    leads = sum(lead_in(cell) is not None for cell in cells)
+    words = [cell for cell in cells if not is_number(cell)]
+    leads = sum(lead_in(word) is not None for word in words)
     is_headed = (
-        len(cells) > 1
-        and any(map(other_lead_in, cells))
-        and any(_is_time_or_index(c) for c in cells)
+        len(words) > 1 and any(map(other_lead_in, words)) and any(map(_is_time_or_index, words))
     )
-    return 1000 * leads + 200 * is_headed + sum(map(is_number, cells))
+    return 1000 * leads + 200 * is_headed + len(cells) - len(words)
 
 
 def _is_time_or_index(heading: str) -> bool:

@@ -15,6 +15,7 @@ from ecgeval.ecg.value import Ecg
 from ecgeval.parallel import Workers
 from ecgeval.rendering.arrange import arrange
 from ecgeval.rendering.encoding import picture_digest
+from ecgeval.rendering.geometry import Geometry
 from ecgeval.rendering.photos import read_picture_file
 from ecgeval.rendering.render import left_out
 from ecgeval.rendering.style import Style
@@ -69,12 +70,10 @@ def survey(
     return found
 
 
-def shown_part(ecg: Ecg, style: Style) -> Ecg:
+def shown_part(ecg: Ecg, geometry: Geometry) -> Ecg:
     """The part of the ECG that the picture shows. A model that takes signals gets only this."""
-    end_s = max(panel.end_s for panel in arrange(ecg, style).panels)
-    return replace(
-        ecg, signal=ecg.signal[:, round(style.start * ecg.rate) : round(end_s * ecg.rate)]
-    )
+    start_s, end_s = geometry.panels[0].start_s, max(panel.end_s for panel in geometry.panels)
+    return replace(ecg, signal=ecg.signal[:, round(start_s * ecg.rate) : round(end_s * ecg.rate)])
 
 
 def _is_current(style: Style, record: Record, saved: dict[str, Any]) -> bool:
@@ -87,7 +86,8 @@ def _screen(style: Style, measure: bool, record: Record) -> dict[str, Any]:
         sha256 = picture_digest(read_picture_file(record.path))
         return {"id": record.id, "sha256": sha256, "sides": {}}
     whole = record.read()
-    ecg, gaps = shown_part(whole, style), left_out(whole, arrange(whole, style), style)
+    geometry = arrange(whole, style)
+    ecg, gaps = shown_part(whole, geometry), left_out(whole, geometry, style)
     if "leads" in gaps:
         return {"dropped": "a lead is missing"}
     if "time" in gaps and _has_transient(name for name, is_so in record.labels.items() if is_so):

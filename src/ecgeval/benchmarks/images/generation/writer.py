@@ -105,7 +105,7 @@ class Output:
         ecg = candidate.record.read()
         picture = draw(ecg, self.style)
         # The picture goes last, as it is what marks the record as done.
-        header = write_wfdb(shown_part(ecg, self.style), self.folder / signal)
+        header = write_wfdb(shown_part(ecg, picture.geometry), self.folder / signal)
         # Not beside the picture, where `datasets` would take it for data.
         write_file(header.with_suffix(".json"), json.dumps(picture.sidecar()))
         write_file(self._picture_file(candidate), picture.encoded(self.kind))
