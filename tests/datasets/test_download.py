@@ -7,6 +7,7 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+import tenacity
 
 import ecgeval
 from ecgeval import EcgevalError
@@ -23,6 +24,7 @@ FILES = {"data/1.dat": bytes(range(200)), "data/2.dat": b"second", "read me.txt"
 def host(tmp_path, monkeypatch):
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(tenacity, "wait_exponential", lambda *_, **__: tenacity.wait_none())
     with Host() as host:
         host.publish_physionet(LUDB, FILES)
         yield host

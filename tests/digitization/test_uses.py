@@ -99,7 +99,8 @@ def test_a_predictor_answers_each_kind_of_question(pictures, caplog):
         ecgeval.get_chat_model(PREDICTOR, options={"threshold.flutter": 0.8})
 
 
-def test_the_ceiling_runs_in_every_chat_benchmark(cli, tmp_path):
+def test_the_ceiling_runs_in_every_chat_benchmark(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("ecgeval.benchmarks.reasoning.task.PICTURES_KEPT", 1)
     data = tmp_path / "data"
     for seed, (name, pr_ms) in enumerate({"long": 260, "usual": 150}.items()):
         ecg = ecgeval.simulate_ecg(seed=seed, pr_ms=pr_ms, site="laboratory").ecg
@@ -123,4 +124,6 @@ def test_the_ceiling_runs_in_every_chat_benchmark(cli, tmp_path):
     )
     assert scores("images", questions)["accuracy"] == 1
 
-    assert scores("counterfactual", data / "usual.hea", "--edit", "rate")["pair_accuracy"] == 1
+    short = ecgeval.simulate_ecg(seed=1, pr_ms=150, site="laboratory", duration_s=6).ecg
+    header = ecgeval.write_wfdb(short, tmp_path / "short")
+    assert scores("counterfactual", header, "--edit", "rate")["pair_accuracy"] == 1

@@ -3,6 +3,7 @@ import json
 import zlib
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -22,7 +23,7 @@ from ecgeval.rendering.pen import draw_text
 from ecgeval.rendering.photos import compact
 from ecgeval.rendering.pose import posed
 from ecgeval.rendering.style import EFFECTS, Style
-from tests.rendering.tracing import tones, trace, tracing_error
+from tests.rendering.tracing import tones, trace, tracing_errors
 
 OUR_LAYOUTS = [name for name in LAYOUTS if name != "ecg-plot"]
 ECG = tones()
@@ -52,9 +53,9 @@ def test_tracing_the_picture_by_its_sidecar_recovers_every_lead(options):
     assert geometry == picture.geometry
     assert pixels.shape == (geometry.height, geometry.width, 3)
     for panel in geometry.panels:
-        assert tracing_error(ECG, pixels, geometry, panel) < 0.008, panel
-        other = "V6" if panel.lead == "I" else "I"
-        assert tracing_error(ECG, pixels, geometry, panel, lead=other) > 0.05
+        errors = tracing_errors(ECG, pixels, geometry, panel)
+        assert errors[panel.lead] < 0.008, panel
+        assert errors["V6" if panel.lead == "I" else "I"] > 0.05
 
 
 @pytest.mark.parametrize("order", ["standard", "cabrera"])
@@ -77,7 +78,7 @@ def test_each_lead_appears_once_under_its_own_name(layout, order):
         assert panel.top < at[1] < panel.bottom
         name = "-aVR" if is_inverted else panel.lead
         draw_text(expected, name, tuple(at), style.plan.name_size * style.px_per_mm)
-    assert np.abs(expected.astype(int) - named.pixels).max() <= 1
+    assert cv2.absdiff(expected, named.pixels).max() <= 1
     assert (named.pixels != nameless.pixels).any()
 
 
@@ -233,10 +234,12 @@ def test_a_photo_is_compressed_once():
 
 def test_compact_copies_are_small_and_a_drawing_keeps_its_fine_grid():
     clean, photo = (ecgeval.render(ECG, wear=wear) for wear in ("clean", "photo"))
-    changes = np.abs(decoded(clean.compact()).astype(int) - clean.pixels).max(axis=2)
+    changes = np.maximum.reduce(
+        cv2.split(cv2.absdiff(decoded(small := clean.compact()), clean.pixels))
+    )
     assert changes.max() < 64
     assert (changes > 12).mean() < 0.03
-    assert len(clean.compact()) < len(clean.png()) / 4
+    assert len(small) < len(clean.png()) / 4
     assert len(compact(photo.jpeg())) < len(photo.jpeg()) / 2
 
 
@@ -313,4 +316,5 @@ def test_the_ecg_plot_layout_knows_where_its_leads_are():
     ecg = tones(seconds=12, rate=100)
     picture = ecgeval.render(ecg, layout="ecg-plot")
     for panel in picture.geometry.panels:
-        assert tracing_error(ecg, picture.pixels, picture.geometry, panel, reach_mv=0.4) < 0.0125
+        errors = tracing_errors(ecg, picture.pixels, picture.geometry, panel, reach_mv=0.4)
+        assert errors[panel.lead] < 0.0125

@@ -17,19 +17,24 @@ def tones(seconds=10.0, rate=500, leads=STANDARD_LEADS, id="tones"):
     return Ecg(np.array(signal), rate, leads, id)
 
 
-def trace(pixels, geometry, panel, reach_mv=0.5, middle_mv=0.0):
+def trace(pixels, geometry, panel, reach_mv=0.5, step_s=0.01):
     """Times, and the voltage of the darkest ink at each."""
-    times = np.arange(panel.start_s + 0.05, panel.end_s - 0.05, 0.01)
-    volts = middle_mv + np.arange(-reach_mv, reach_mv, 0.004)
+    times = np.arange(panel.start_s + 0.05, panel.end_s - 0.05, step_s)
+    volts = np.arange(-reach_mv, reach_mv, 0.004)
     places = geometry.points(panel, times[:, None], volts[None, :]).astype(np.float32) - 0.5
+    corners = places[[0, -1]][:, [0, -1]].reshape(4, 2)
+    left, top = corner = np.floor(corners.min(axis=0)).clip(0)
+    right, bottom = corners.max(axis=0) + 2
     # The grid is red, so the red channel holds only ink.
-    red = cv2.remap(pixels[..., 0].astype(np.float32), places, None, cv2.INTER_LINEAR)
+    area = pixels[int(top) : int(bottom), int(left) : int(right), 0].astype(np.float32)
+    red = cv2.remap(area, places - corner, None, cv2.INTER_LINEAR)
     ink = np.maximum(red.min(axis=1, keepdims=True) + 40 - red, 0)
     return times, (ink * volts).sum(axis=1) / ink.sum(axis=1)
 
 
-def tracing_error(ecg, pixels, geometry, panel, lead=None, **reach):
-    """The median distance in mV between what is drawn in a panel and a lead's signal."""
-    times, volts = trace(pixels, geometry, panel, **reach)
-    signal = ecg.lead(lead or panel.lead)
-    return np.median(np.abs(volts - np.interp(times * ecg.rate, range(len(signal)), signal)))
+def tracing_errors(ecg, pixels, geometry, panel, **reach):
+    """For each lead, the median distance in mV between its signal and what a panel shows."""
+    times, volts = trace(pixels, geometry, panel, step_s=0.03, **reach)
+    places = np.arange(ecg.signal.shape[1])
+    expected = [np.interp(times * ecg.rate, places, signal) for signal in ecg.signal]
+    return dict(zip(ecg.leads, np.median(np.abs(volts - expected), axis=1), strict=True))

@@ -1,5 +1,6 @@
 import json
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,18 +9,21 @@ from hypothesis import strategies as st
 
 import ecgeval
 from ecgeval import EcgevalError
+from ecgeval.benchmarks.images.generation import balance, survey
 from ecgeval.benchmarks.images.generation.labels import labels_to_ask
 from ecgeval.benchmarks.images.generation.survey import Candidate
 from ecgeval.benchmarks.images.generation.tasks import TASKS, Material
 from ecgeval.benchmarks.images.prompts import ask_for_letter
 from ecgeval.benchmarks.images.sources import load_sources
 from ecgeval.datasets.record import Record
+from ecgeval.ecg.identity import signal_digest
 from tests.benchmarks.images.files import panels_in_report, write_lines
 from tests.datasets.made import make_code15
 from tests.rendering.tracing import tones
 
 SMALL = {"dpi": 50, "jobs": 1}
 LABELS = ["norm"] * 4 + ["af", "af;=odd, <one>", "=odd, <one>", "sinus_bradycardia", ""]
+MEASURED = {}
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +35,20 @@ def manifest(tmp_path_factory):
         lines.append(f'r{number}.hea,p{number // 2},"{labels}",Vorhofflimmern')
     (folder / "cohort.csv").write_text("\n".join(lines))
     return folder / "cohort.csv"
+
+
+@pytest.fixture(autouse=True)
+def _less_work(monkeypatch):
+    """Reports keep two pictures, and a signal that several builds share is analysed once."""
+    monkeypatch.setattr("ecgeval.benchmarks.images.task.PICTURES_KEPT", 2)
+    measure = survey._sides
+
+    def once(ecg):
+        if (key := signal_digest(ecg)) not in MEASURED:
+            MEASURED[key] = measure(ecg)
+        return MEASURED[key]
+
+    monkeypatch.setattr(survey, "_sides", once)
 
 
 class Cheat:
@@ -176,7 +194,9 @@ def candidates(label_rows):
 )
 def test_the_right_options_are_true_and_the_wrong_ones_false(label_rows, task):
     material = Material(candidates(label_rows), "abcde", None, np.random.default_rng(0))
-    drafts = list(TASKS[task].compose(material))
+    # So few records run out at once, and then every further try fails.
+    with mock.patch.object(balance, "_MISSES_BEFORE_GIVING_UP", 10):
+        drafts = list(TASKS[task].compose(material))
     assert len({draft.candidate.record.id for draft in drafts}) == len(drafts)
     for draft in drafts:
         labels = draft.candidate.record.labels

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from functools import cache
 
 import pandas as pd
 import pytest
@@ -27,8 +28,9 @@ def expected(test_data):
     return json.loads((test_data / "parity/ecgbench-expected.json").read_text())
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def rows(test_data):
+    @cache
     def read(name):
         lines = (test_data / "parity" / FILES[name]).read_text().splitlines()
         return [json.loads(line) for line in lines]
@@ -36,9 +38,10 @@ def rows(test_data):
     return read
 
 
-@pytest.fixture
-def figures(tmp_path):
-    """Each reader's headline figures for some rows, under the parity files' names."""
+@pytest.fixture(scope="module")
+def figures(tmp_path_factory):
+    """Each parser's headline figures for some rows, under the parity files' names."""
+    tmp_path = tmp_path_factory.mktemp("rows")
 
     def score(name, rows):
         run = Images().import_replies([write_lines(tmp_path / "rows.jsonl", rows)], subset=name)
@@ -54,9 +57,15 @@ def figures(tmp_path):
     return score
 
 
+@pytest.fixture(scope="module")
+def unchanged(rows, figures):
+    """The figures of a parity file as it is."""
+    return cache(lambda name: figures(name, rows(name)))
+
+
 @pytest.mark.parametrize("name", FILES)
-def test_official_matches_each_file_row_by_row(name, rows, figures, expected):
-    got, file = figures(name, rows(name)), expected["files"][FILES[name]]
+def test_official_matches_each_file_row_by_row(name, rows, unchanged, expected):
+    got, file = unchanged(name), expected["files"][FILES[name]]
     assert got["official"] == pytest.approx(file["official"], abs=1e-12)
     for row, mark in zip(rows(name), got["marks"], strict=True):
         if name == "ecgqa":
@@ -151,13 +160,13 @@ QUIRKS = {
 
 
 @pytest.mark.parametrize("quirk", QUIRKS)
-def test_official_keeps_each_fault_and_strict_does_not(quirk, rows, figures, expected):
+def test_official_keeps_each_fault_and_strict_does_not(quirk, rows, figures, unchanged, expected):
     name, change, right = QUIRKS[quirk]
     got = figures(name, change(rows(name)))
     theirs = {key: value for key, value in expected["quirks"][quirk].items() if value is not None}
     assert got["official"] == pytest.approx(theirs, abs=1e-12)
     if right == SAME:
-        assert got["strict"] == pytest.approx(figures(name, rows(name))["strict"], abs=1e-12)
+        assert got["strict"] == pytest.approx(unchanged(name)["strict"], abs=1e-12)
     elif right:
         best = {metric: float(metric != "hamming") for metric in got["strict"]}
         assert got["strict"] == (best if right == PERFECT else {"accuracy": 0})
@@ -176,10 +185,12 @@ def test_always_normal_on_the_real_fold_10(test_data, figures, expected):
     )
 
 
-def test_ecg_qa_gold_as_a_string_scores_nothing_officially_and_the_same_strictly(rows, figures):
+def test_ecg_qa_gold_as_a_string_scores_nothing_officially_and_the_same_strictly(
+    rows, figures, unchanged
+):
     got = figures("ecgqa", [row | {"gold": ", ".join(row["gold"])} for row in rows("ecgqa")])
     assert got["official"] == {"accuracy": 0}
-    assert got["strict"] == figures("ecgqa", rows("ecgqa"))["strict"]
+    assert got["strict"] == unchanged("ecgqa")["strict"]
 
 
 @pytest.mark.parametrize(
