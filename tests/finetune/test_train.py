@@ -1,5 +1,7 @@
 import json
+import multiprocessing
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -13,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 import ecgeval
 from ecgeval import EcgevalError
 from ecgeval.finetune.loop import Trainer
+from ecgeval.finetune.window_store import WindowStore
 from ecgeval.models.encoders.published.wav2vec import HubertEcg
 from ecgeval.probes.multilabel import STRENGTHS, logistic_path
 from tests.models.encoders import synthetic
@@ -111,8 +114,21 @@ def test_the_wav2vec_position_kernel_follows_its_weights():
     assert network.positions.weight_v.grad.abs().max() > 0
 
 
-def test_a_killed_training_resumes_to_the_same_weights(cohort, tmp_path, monkeypatch):
-    whole = train(cohort, tmp_path / "whole")
+@pytest.fixture(scope="module")
+def undisturbed(cohort, tmp_path_factory):
+    """The scores and the model's files."""
+    out = tmp_path_factory.mktemp("undisturbed")
+    return train(cohort, out), files_of(out)
+
+
+def files_of(folder):
+    return [(folder / name).read_bytes() for name in ("model.json", "weights.safetensors")]
+
+
+def test_an_interrupted_training_resumes_to_the_same_weights(
+    undisturbed, cohort, tmp_path, monkeypatch
+):
+    whole, files = undisturbed
     steps, step = [], Trainer._step
 
     def counted(self, *batch):
@@ -129,8 +145,32 @@ def test_a_killed_training_resumes_to_the_same_weights(cohort, tmp_path, monkeyp
     torch.manual_seed(123)
     assert train(cohort, tmp_path / "killed") == whole == train(cohort, tmp_path / "killed")
     assert len(steps) == 8 + 6
-    for name in ("model.json", "weights.safetensors"):
-        assert (tmp_path / "killed" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+    assert files_of(tmp_path / "killed") == files
+
+
+@pytest.mark.parametrize(("owner", "name", "count"), [(WindowStore, "save", 9), (torch, "save", 3)])
+def test_kill_9_tears_a_write_and_the_training_still_resumes(
+    owner, name, count, undisturbed, cohort, tmp_path
+):
+    def killed():
+        calls, write = [], getattr(owner, name)
+
+        def dying(*arguments):
+            calls.append(None)
+            if len(calls) == count:
+                for file in (tmp_path / "work").glob("windows-*"):
+                    file.write_bytes(file.read_bytes() + b'{"i')
+                signal.raise_signal(signal.SIGKILL)
+            write(*arguments)
+
+        setattr(owner, name, dying)
+        train(cohort, tmp_path)
+
+    # Forked, since a new interpreter would spend most of its time on importing PyTorch.
+    (child := multiprocessing.get_context("fork").Process(target=killed, daemon=True)).start()
+    child.join(120)
+    assert child.exitcode == -signal.SIGKILL
+    assert (train(cohort, tmp_path), files_of(tmp_path)) == undisturbed
 
 
 @pytest.mark.parametrize("model", [TINY, "baseline/random"])
@@ -262,7 +302,7 @@ def test_sorting_the_keys_of_the_card_moves_no_output_to_another_target(cohort, 
     [
         ("weights.safetensors", "cut", "not the file that model.json describes"),
         ("model.json", '{"format": 2}', "Upgrade ecgeval"),
-        ("model.json", "{}", "is damaged"),
+        ("model.json", "{}", r"is damaged \(mode: Field required"),
     ],
 )
 def test_a_damaged_model_is_refused(name, content, message, scratch, tmp_path):

@@ -34,6 +34,8 @@ def read_json(path: Path) -> Any:
 
 def read_stored(path: Path, kind: type[Stored], cure: str) -> Stored:
     """A file that ecgeval wrote. The default of `kind`'s field `format` is the newest it reads."""
+    from pydantic import ValidationError
+
     content, newest = read_json(path), kind.model_fields["format"].default
     version = content.get("format") if isinstance(content, dict) else None
     if isinstance(version, int) and version > newest:
@@ -41,8 +43,10 @@ def read_stored(path: Path, kind: type[Stored], cure: str) -> Stored:
         raise EcgevalError(cause, source=path, cure="Upgrade ecgeval.")
     try:
         return kind.model_validate(content)
-    except ValueError as error:
-        cause = "was not written by ecgeval, or is damaged"
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "its content"
+        cause = f"was not written by ecgeval, or is damaged ({place}: {fault['msg']})"
         raise EcgevalError(cause, source=path, cure=cure) from error
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from ecgeval import open_dataset
 from tests.benchmarks.embeddings.planted import write_hospital
 
 
@@ -11,11 +12,18 @@ def hospitals(tmp_path_factory):
     return {name: write_hospital(root / name, number) for number, name in enumerate(names)}
 
 
-@pytest.fixture
-def north(hospitals):
-    return {"north": hospitals["north"]}
-
-
-@pytest.fixture
+@pytest.fixture(scope="session")
 def two(hospitals):
-    return {name: hospitals[name] for name in ("north", "south")}
+    return {name: open_dataset(hospitals[name]) for name in ("north", "south")}
+
+
+@pytest.fixture(scope="session")
+def north(two):
+    return {"north": two["north"]}
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """As `two`, with 20 patients in each."""
+    root, names = tmp_path_factory.mktemp("small"), ("north", "south")
+    return {n: open_dataset(write_hospital(root / n, names.index(n), patients=20)) for n in names}

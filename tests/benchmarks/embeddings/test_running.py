@@ -40,7 +40,9 @@ def test_subsets_are_balanced_and_nested_and_no_more_is_embedded(tmp_path):
 
 def test_a_dataset_with_too_few_positives_is_skipped_with_that_reason(north, tmp_path):
     data = north | {"rare": write_hospital(tmp_path / "rare", 5, patients=30, positives=3)}
-    scores = run(data, planted.Disease(), tmp_path / "run", "transfer", "separability", sizes=None)
+    scores = run(
+        data, planted.Disease(), tmp_path / "run", "transfer", "separability", sizes=None, top=64
+    )
     assert {score.by.get("dataset") for score in scores.scores} == {None, "north"}
     assert {score.by.get("size") for score in scores.scores} == {None, 50}
     assert "rare, af: too few positives (3, where 50 records need 25)" in scores.notes[0]
@@ -58,9 +60,9 @@ def test_too_few_patients_are_not_scored(tmp_path):
         run(data, planted.Noise(), tmp_path / "run", sizes=[20])
 
 
-def test_transfer_is_never_tested_on_signals_that_it_was_trained_on(north, tmp_path):
-    data = north | {"again": north["north"]}
-    scores = run(data, planted.Noise(), tmp_path, "transfer", "separability")
+def test_transfer_is_never_tested_on_signals_that_it_was_trained_on(small, tmp_path):
+    data = dict.fromkeys(("north", "again"), small["north"])
+    scores = run(data, planted.Noise(), tmp_path, "transfer", "separability", sizes=[20])
     assert not any(score.metric.startswith(("transfer", "dataset")) for score in scores.scores)
     assert any("share nearly all of their patients or signals" in note for note in scores.notes)
 
@@ -127,10 +129,10 @@ def test_a_folder_refuses_other_settings_a_changed_model_and_changed_signals(tmp
         run(data, model, tmp_path / "run", sizes=[10])
 
 
-def test_results_depend_on_the_seed_and_not_on_the_number_of_jobs(two, tmp_path):
+def test_results_depend_on_the_seed_and_not_on_the_number_of_jobs(small, tmp_path):
     def scores(name, *parts, **more):
         options = {"sizes": [20], "splits": 2, "probes": ["logistic", "xgboost", "mlp"], "top": 8}
-        return run(two, planted.Noise(), tmp_path / name, *parts, **options | more)
+        return run(small, planted.Noise(), tmp_path / name, *parts, **options | more)
 
     parts = ("shap", "separability", "transfer")
     alone = scores("alone", *parts)
@@ -162,33 +164,33 @@ def test_large_comparisons_and_maps_are_sampled_and_say_so(two, tmp_path, monkey
 
 def test_class_mix_is_equal_on_both_sides_of_a_dataset_comparison(north, tmp_path):
     data = north | {"small": write_hospital(tmp_path / "small", 7, patients=40, positives=10)}
-    run(data, planted.Disease(), tmp_path / "run", "separability", sizes=[20, 60])
+    run(data, planted.Disease(), tmp_path / "run", "separability", sizes=[20, 60], top=64)
     store = stored(tmp_path / "run")
     points = store.table("separability").query("level == 'dataset' and space == 'full'")
     counts = points.join(store.items()["label:af"], on="item").value_counts(["side", "label:af"])
     assert counts.tolist() == [10] * 4
 
 
-def test_pretraining_overlap_is_flagged(two, tmp_path):
-    scores = run(two, {"m": planted.Noise()}, tmp_path, sizes=[10], trained_on=["SOUTH"])
+def test_pretraining_overlap_is_flagged(small, tmp_path):
+    scores = run(small, {"m": planted.Noise()}, tmp_path, sizes=[10], trained_on=["SOUTH"])
     assert stored(tmp_path).outline.models[0].has_seen == ["south"]
     assert any(note.startswith("m was trained on south") for note in scores.notes)
 
 
-def test_two_objects_of_one_class_get_names_of_their_own(north, tmp_path):
-    run(north, [planted.Noise(), planted.Noise()], tmp_path, sizes=[10])
+def test_two_objects_of_one_class_get_names_of_their_own(small, tmp_path):
+    run(small["north"], [planted.Noise(), planted.Noise()], tmp_path, sizes=[10])
     assert stored(tmp_path).table("predictions")["model"].nunique() == 2
     assert stored(tmp_path).paired()["p"].eq(1).all()
 
 
-def test_umap_keeps_the_classes_apart(north, tmp_path, pytestconfig):
+def test_umap_keeps_the_classes_apart(hospitals, tmp_path, pytestconfig):
     # In a process of its own, where UMAP can run uncompiled: compiling takes a minute.
     script = (
         "import sys; from tests.benchmarks.embeddings.planted import Disease, run; "
         "run(sys.argv[1], Disease(), sys.argv[2], map='umap', sizes=[16], splits=2, top=64)"
     )
     subprocess.run(
-        [sys.executable, "-c", script, north["north"], tmp_path],
+        [sys.executable, "-c", script, hospitals["north"], tmp_path],
         cwd=pytestconfig.rootpath,
         env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
         check=True,
@@ -204,23 +206,23 @@ def test_cells_never_outlive_the_embeddings_that_they_came_from(north, tmp_path)
     assert run(north, {"m": planted.Noise()}, tmp_path).get("f1").value < 0.7
 
 
-def test_a_folder_that_has_lost_a_cell_is_not_scored(north, tmp_path):
-    run(north, planted.Disease(), tmp_path, sizes=[10, 20])
+def test_a_folder_that_has_lost_a_cell_is_not_scored(small, tmp_path):
+    run(small["north"], planted.Disease(), tmp_path, sizes=[10, 20])
     next((tmp_path / "predictions").iterdir()).unlink()
     with pytest.raises(EcgevalError, match="has lost 1 file"):
         ecgeval.score_embeddings(tmp_path)
 
 
-def test_another_label_changes_no_score_of_the_first(two, tmp_path):
-    one = run(two, {"m": planted.Noise()}, tmp_path / "one", sizes=[20])
-    both = run(two, {"m": planted.Noise()}, tmp_path / "both", sizes=[20], labels=["norm", "af"])
+def test_another_label_changes_no_score_of_the_first(small, tmp_path):
+    one = run(small, {"m": planted.Noise()}, tmp_path / "one", sizes=[20])
+    both = run(small, {"m": planted.Noise()}, tmp_path / "both", sizes=[20], labels=["norm", "af"])
     by = {"model": "m", "dataset": "south", "label": "af", "size": 20, "probe": "logistic"}
     assert one.get("auroc", **by) == both.get("auroc", **by)
 
 
-def test_runs_that_name_their_hospitals_in_another_order_are_compared(two, tmp_path):
-    backwards = dict(reversed(two.items()))
-    first = run(two, planted.Disease(), tmp_path / "a", sizes=[20])
+def test_runs_that_name_their_hospitals_in_another_order_are_compared(small, tmp_path):
+    backwards = dict(reversed(small.items()))
+    first = run(small, planted.Disease(), tmp_path / "a", sizes=[20])
     second = run(backwards, planted.Noise(), tmp_path / "b", sizes=[20])
     differences = ecgeval.compare(tmp_path / "a", tmp_path / "b").scores
     headline = next(score for score in differences if score.metric == "f1" and not score.by)
@@ -231,9 +233,9 @@ def test_runs_that_name_their_hospitals_in_another_order_are_compared(two, tmp_p
 
 @pytest.mark.parametrize(("hospital", "label"), [("south", "af"), ("north", "norm")])
 def test_other_signals_or_another_label_under_the_same_ids_are_not_paired(
-    two, tmp_path, hospital, label
+    small, tmp_path, hospital, label
 ):
-    run({"here": two["north"]}, planted.Disease(), tmp_path / "a", sizes=[10])
-    run({"here": two[hospital]}, planted.Disease(), tmp_path / "b", sizes=[10], labels=label)
+    run({"here": small["north"]}, planted.Disease(), tmp_path / "a", sizes=[10])
+    run({"here": small[hospital]}, planted.Disease(), tmp_path / "b", sizes=[10], labels=label)
     with pytest.raises(EcgevalError, match="no scored item in common"):
         ecgeval.compare(tmp_path / "a", tmp_path / "b")

@@ -21,7 +21,7 @@ def test_a_probe_of_lead_two_falls_to_chance_without_it(north, tmp_path):
 
 @pytest.mark.parametrize(("lowest", "is_warned"), [(0, True), (-1, False)])
 def test_a_file_of_probabilities_is_pointed_to_predictions(north, tmp_path, lowest, is_warned):
-    ids = ecgeval.open_dataset(north["north"]).ids
+    ids = north["north"].ids
     values = np.random.default_rng(0).uniform(lowest, 1, (len(ids), 2))
     pd.DataFrame(values, ids, ["p0", "p1"]).to_csv(file := tmp_path / "outputs.csv")
     notes = run(north, f"file/{file}", tmp_path / "run", shifts="hum:1").notes

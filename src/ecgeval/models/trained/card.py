@@ -29,7 +29,7 @@ Mode: TypeAlias = Literal["linear", "attention", "full", "scratch"]
 Tensors: TypeAlias = Mapping[str, NDArray[Any]]
 
 CARD, WEIGHTS, PATIENTS = "model.json", "weights.safetensors", "patients.safetensors"
-_RESTORE = "Restore it from a copy, or train again."
+RESTORE = "Restore it from a copy, or train again."
 ENCODER_CURE = "Restore the encoder, or say where it is now with --option encoder=MODEL."
 
 
@@ -81,7 +81,7 @@ class EncoderRecipe(BaseModel):
 class Target(BaseModel):
     """One output of the head. A probability above a label's `threshold` is a positive call."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
     name: str
     kind: TargetKind
@@ -120,11 +120,11 @@ class ModelFolder:
                 source=self.path,
                 cure="Give a finished training's --out. An absolute one is trained//data/model.",
             )
-        self.card = read_stored(self.path / CARD, ModelCard, _RESTORE)
+        self.card = read_stored(self.path / CARD, ModelCard, RESTORE)
         for file in (self.path / WEIGHTS, self.path / PATIENTS):
             if not file.is_file() or weights_digest(file) != self.card.sha256.get(file.name):
                 cause = f"is missing, or is not the file that {CARD} describes"
-                raise EcgevalError(cause, source=file, cure=_RESTORE)
+                raise EcgevalError(cause, source=file, cure=RESTORE)
 
     @staticmethod
     def write(path: Path, card: ModelCard, weights: Tensors, patients: PatientHashes) -> None:

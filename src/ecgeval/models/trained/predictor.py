@@ -11,9 +11,9 @@ from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
 from ecgeval.models.config import ModelConfig
 from ecgeval.models.encoders.protocol import EncoderBackend, Vector, ragged
-from ecgeval.models.predictors.protocol import PredictorBackend
+from ecgeval.models.predictors.protocol import PredictorBackend, checked_labels
 from ecgeval.models.registry import find_route
-from ecgeval.models.trained.card import CARD, ENCODER_CURE, ModelFolder, TrainedOptions
+from ecgeval.models.trained.card import CARD, ENCODER_CURE, RESTORE, ModelFolder, TrainedOptions
 from ecgeval.models.trained.patients import count_known
 from ecgeval.parallel import Workers
 from ecgeval.support.errors import EcgevalError, RecordError
@@ -32,14 +32,14 @@ class TrainedPredictor(PredictorBackend):
     def __init__(self, name: str, config: ModelConfig) -> None:
         self.name, self.folder = name, ModelFolder(name)
         card = self.folder.card
-        self.labels = tuple(target.name for target in card.targets)
+        self.labels = checked_labels([target.name for target in card.targets], name, RESTORE)
         self.thresholds = {t.name: t.threshold for t in card.targets if t.threshold is not None}
         self.trained_on = tuple(card.pretrained_on)
         self._head = self.folder.tensors("head.")
         self._is_label = np.array([target.kind == "label" for target in card.targets])
         if len(self.labels) != (rows := len(self._head["bias"])):
             cause = f"names {len(self.labels)} targets, and the weights have {rows}"
-            raise EcgevalError(cause, source=self.folder.path / CARD, cure="Restore it.")
+            raise EcgevalError(cause, source=self.folder.path / CARD, cure=RESTORE)
         self._encoder: EncoderBackend
         if card.mode == "linear":
             self._encoder = card.encoder.make(name, config)

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from torch.utils.serialization import config as serialization_config
 
 import ecgeval
 from ecgeval.models.encoders.options import pool
@@ -31,7 +32,8 @@ def test_network_equals_the_authors(name, file, container, test_data, tmp_path, 
     expected = json.loads((test_data / "parity" / f"{file}.json").read_text())
     path = tmp_path / "weights.pt"
     tensors = {key: synthetic.tensor(key, shape) for key, shape in expected["manifest"].items()}
-    torch.save({container: tensors}, path)
+    with serialization_config.patch({"save.compute_crc32": False}):
+        torch.save({container: tensors}, path)
     del tensors
     rule = expected["input_rule"]
     windows = [synthetic.signal(example, rule["C"], rule["T"], rule["fs"]) for example in (0, 1)]
