@@ -4,6 +4,7 @@ import hashlib
 import io
 from contextlib import redirect_stderr, redirect_stdout
 
+import pandas as pd
 from PIL import Image
 
 from ecgeval.cli.main import main
@@ -13,15 +14,14 @@ _GUESSER = "python/tests.faults.models:Guesser"
 _LEAN = "--size 20 --splits 2 --probe logistic --map none --skip readouts --skip shap"
 
 COMMANDS = {
-    "analyze": "analyze {data} --limit 20 --out {out}/table.csv --jobs {jobs}",
+    "analyze": "analyze {data} --limit 17 --out {out}/table.csv --jobs {jobs}",
     "render": "render {data} --limit 12 --dpi 50 --out {out} --jobs {jobs}",
     "embed": "embed {data} --model baseline/random --no-cache --out {out}/e.parquet --jobs {jobs}",
     "data get": "data get ludb {out} --mirror {host}",
     "data info": "data info {data} --json --jobs {jobs}",
-    "images build": "images build {data} --task verify --limit 12 --dpi 50 --out {out} "
-    "--jobs {jobs}",
+    "images build": "images build {few} --task verify --limit 6 --dpi 50 --out {out} --jobs {jobs}",
     "images run": "images run {task} --model {model} --out {out}",
-    "reasoning build": "reasoning build {data} --out {out}/cases.jsonl --jobs {jobs}",
+    "reasoning build": "reasoning build {few} --out {out}/cases.jsonl --jobs {jobs}",
     "reasoning run": "reasoning run {cases} --ecgs {ecgs} --model {model} --out {out} "
     "--jobs {jobs}",
     "embeddings run": "embeddings run --model baseline/random --data north={data} --label af "
@@ -29,6 +29,13 @@ COMMANDS = {
     "counterfactual run": "counterfactual run {data} --limit 3 --edit rate --model {model} "
     "--out {out} --jobs {jobs}",
 }
+
+
+def first_rows(manifest):
+    """A manifest of fewer records, for the commands that analyse all of theirs."""
+    few = manifest.with_name("few.csv")
+    pd.read_csv(manifest).head(10).to_csv(few, index=False)
+    return few
 
 
 def words(name, inputs, out, jobs=1, model=_GUESSER):
@@ -53,7 +60,7 @@ def result_of(name, out, status, printed, errors):
         return printed
     files = {file.relative_to(out).as_posix(): file for file in out.rglob("*") if file.is_file()}
     return {
-        place: None if _tells_of_the_sitting(file) else _content_digest(file)
+        place: None if _varies_between_runs(file) else _content_digest(file)
         for place, file in files.items()
         if not place.endswith(".lock")
     }
@@ -73,6 +80,6 @@ def is_journal(file):
     return file.suffix == ".jsonl" and file.stem not in ("cases", "metadata", "questions")
 
 
-def _tells_of_the_sitting(file):
+def _varies_between_runs(file):
     """These hold the time, or entries in the order of their arrival."""
     return is_journal(file) or file.name in ("run.json", "report.html")

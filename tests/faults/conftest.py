@@ -7,7 +7,7 @@ import pytest
 from ecgeval.simulate.cohort import write_cohort
 from tests.benchmarks.reasoning.made_up import Exam
 from tests.datasets.host import Host
-from tests.faults.commands import result, result_of, run, words
+from tests.faults.commands import first_rows, result, result_of, run, words
 from tests.faults.hook import file_steps
 
 
@@ -17,12 +17,14 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     mix = {"normal": 1, "atrial_fibrillation": 1}
     exam = Exam(folder, 3)
+    data = write_cohort(folder / "cohort", site="clinic", records=36, mix=mix)
     with Host() as host:
         files = {f"data/{n}.dat": random.Random(n).randbytes(20_000) for n in range(12)}
         host.publish_physionet("ludb/1.0.1", files)
         given = {
             "folder": folder,
-            "data": write_cohort(folder / "cohort", site="clinic", records=36, mix=mix),
+            "data": data,
+            "few": first_rows(data),
             "cases": exam.file,
             "ecgs": exam.ecgs,
             "task": folder / "task",

@@ -21,6 +21,7 @@ def python_job(*arguments, folder=None, **variables):
         [sys.executable, *map(str, arguments)],
         cwd=folder,
         env=os.environ | variables,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

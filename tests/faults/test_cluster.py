@@ -59,7 +59,7 @@ def test_a_cluster_gives_what_one_process_does(
 ):
     expected = undisturbed(name).result
     monkeypatch.chdir(tmp_path)
-    relative = inputs | {"data": os.path.relpath(inputs["data"])}
+    relative = inputs | {key: os.path.relpath(inputs[key]) for key in ("data", "few")}
     assert result(name, relative, Path("out"), "--cluster", cluster.address) == expected
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import ecgeval
-from tests.faults.commands import run, words
+from tests.faults.commands import first_rows, run, words
 from tests.faults.models import HOSTILE
 from tests.faults.processes import last_words, python_job
 from tests.models.chat.scripted_server import DROP, ScriptedServer, error
@@ -52,8 +52,8 @@ def hostile(inputs, tmp_path_factory):
         table[column] = HOSTILE + table[column].astype(str)
     label = "=1+1 ../../x <script>alert(1)</script>\x1b[2J"
     table["labels"] = [label if "af" in each.split(";") else "norm" for each in table["labels"]]
-    table.to_csv(folder / "manifest.csv", index=False)
-    return inputs | {"data": folder / "manifest.csv", "label": label}
+    table.to_csv(data := folder / "manifest.csv", index=False)
+    return inputs | {"data": data, "few": first_rows(data), "label": label}
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,11 @@
 The moments are seeded. `ECGEVAL_FAULT_ROUNDS=20` tries twenty for each command and fault.
 """
 
+import json
 import os
 import random
 import resource
+import select
 import shutil
 import signal
 from contextlib import contextmanager
@@ -14,7 +16,7 @@ import pytest
 
 from tests.faults.commands import COMMANDS, is_journal, result, run, words
 from tests.faults.hook import file_steps
-from tests.faults.processes import last_words, python_job, signal_at_step
+from tests.faults.processes import PATIENCE_S, python_job, signal_at_step
 
 WRITERS = [name for name in COMMANDS if name != "data info"]
 # Each worker pays for its imports, so not every command has them here.
@@ -31,8 +33,21 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
+@pytest.fixture(scope="module")
+def launch():
+    """Run a command in a process of its own, and give its status and last words."""
+    with python_job("-m", "tests.faults.launcher") as launcher:
+
+        def launch(words, variables):
+            print(json.dumps([words, variables, PATIENCE_S]), file=launcher.stdin, flush=True)
+            assert select.select([launcher.stdout], [], [], PATIENCE_S)[0], "a process is left"
+            return json.loads(launcher.stdout.readline())
+
+        yield launch
+
+
 @pytest.fixture
-def strike(inputs, undisturbed, out, lots, tmp_path):
+def strike(launch, inputs, undisturbed, out, lots, tmp_path):
     """Start a command, send it a signal at a random step, and give its status and last words."""
 
     def strike(name, number, *, jobs, whole_group):
@@ -42,11 +57,10 @@ def strike(inputs, undisturbed, out, lots, tmp_path):
             # Not the very last, when the command has nothing left to be stopped in.
             step = lots.randint(1, int(0.9 * steps))
             fault = signal_at_step(step, number, folders, counter, whole_group=whole_group)
-            with python_job("-m", "ecgeval", *words(name, inputs, out, jobs), **fault) as process:
-                errors = last_words(process)
+            status, errors = launch(words(name, inputs, out, jobs), fault)
             steps = counter.stat().st_size
-            if steps >= step or process.returncode:
-                return process.returncode, errors
+            if steps >= step or status:
+                return status, errors
             # Racing threads and timed saves change the count, so that step never came.
             counter.unlink()
             shutil.rmtree(out, ignore_errors=True)
