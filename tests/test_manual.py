@@ -33,6 +33,8 @@ def demo_data(tmp_path_factory):
 @pytest.fixture
 def _after_the_demo(demo_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # As on a machine with one core. Workers would spend longer starting than working.
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     Path("ecgeval-demo").symlink_to(demo_data)
     Path("examples").symlink_to(ROOT / "examples")
 
