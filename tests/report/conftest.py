@@ -12,7 +12,9 @@ def browser():
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+        browser = playwright.chromium.launch(
+            executable_path=program, args=[*quiet, "--disable-gpu"]
+        )
         yield browser
         browser.close()
 

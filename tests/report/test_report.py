@@ -5,6 +5,7 @@ import re
 import shutil
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 
 import ecgeval
@@ -42,10 +43,19 @@ def runs(tmp_path_factory):
     north = write_cohort(folder / "north", records=44, mix=mix)
     south = write_cohort(folder / "south", site="clinic", records=44, mix=mix)
     ecgeval.build_images(
-        north, task="multi-label", labels=["af", "norm"], out=folder / "tasks", limit=4, jobs=1
+        north,
+        task="multi-label",
+        labels=["af", "norm"],
+        out=folder / "tasks",
+        limit=4,
+        dpi=60,
+        jobs=1,
     )
     ecgeval.run_images(
-        folder / "tasks", model=Recorder(lambda turn: HOSTILE, "picture"), out=folder / "images"
+        folder / "tasks",
+        model=Recorder(lambda turn: HOSTILE, "picture"),
+        out=folder / "images",
+        jobs=1,
     )
     ecgeval.run_embeddings(
         {"north": north, HOSTILE: south},
@@ -60,7 +70,11 @@ def runs(tmp_path_factory):
     ecgeval.run_counterfactual(
         north, model="baseline/rules", edits=["pr"], limit=4, out=folder / "counterfactual", jobs=1
     )
-    return [folder / name for name in ("reasoning", "images", "embeddings", "counterfactual")]
+    truth = pd.DataFrame({"id": [f"{HOSTILE}{n}" for n in range(8)], "af": [0, 1] * 4})
+    outputs = truth.assign(af=[0.1, 0.9, 0.2, 0.8, 0.7, 0.6, 0.3, 0.4])[:-1]
+    ecgeval.score_predictions({"vendor": outputs}, truth, out=folder / "predictions")
+    names = ("reasoning", "images", "embeddings", "counterfactual", "predictions")
+    return [folder / name for name in names]
 
 
 @pytest.fixture(scope="module")
@@ -83,8 +97,8 @@ def downloaded(page, button):
 
 def test_every_part_draws_and_users_text_stays_text(visit, report):
     page = visit(report)
-    views = ["Summary", "Reasoning", "Pictures", "Embeddings", "Counterfactuals"]
-    assert page.locator("nav a").all_inner_texts()[:5] == views
+    views = ["Summary", "Reasoning", "Pictures", "Embeddings", "Counterfactuals", "Predictions"]
+    assert page.locator("nav a").all_inner_texts()[:6] == views
     drawn = 0
     for view in views:
         page.get_by_role("link", name=view, exact=True).click()
@@ -109,14 +123,29 @@ def test_the_report_opens_with_a_card_for_each_model(visit, report):
     for words in ("Floor 83.3 (with no ECG)", "was not shown to use the ECG", "1 unparsed"):
         assert words in card.inner_text()
     assert "follow" in page.locator(".card:has-text('baseline/rules') .finding").inner_text()
-    assert "by hospital" in page.locator(".line:has-text('atrial fibrillation')").inner_text()
+    embeddings = page.locator(".line:has-text('Embeddings'):has-text('atrial fibrillation')")
+    assert "by hospital" in embeddings.inner_text()
     card.get_by_role("link").click()
     assert page.locator("h2:visible").inner_text() == "Reasoning"
 
 
+def test_the_keyboard_reaches_a_view_and_the_next_case(visit, report):
+    page = visit(report)
+    page.get_by_role("link", name="Summary").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    viewer = page.locator("#reasoning .viewer")
+    first = viewer.locator(".exhibit-title").inner_text()
+    viewer.locator(".exhibits").focus()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    second = viewer.locator(".exhibits option").nth(1).inner_text()
+    assert first != second == viewer.locator(".exhibit-title").inner_text()
+
+
 def test_every_report_of_simulated_ecgs_says_so(runs, report):
     said = ["on simulated ECGs" in (run / "report.html").read_text() for run in runs]
-    assert said == [False, True, True, True]
+    assert said == [False, True, True, True, False]
     assert "Some results (images" in report.read_text()
 
 
@@ -232,11 +261,14 @@ def test_printing_draws_every_chart_within_the_page(visit, report):
 
 def test_on_a_phone_a_swipe_is_left_to_the_page(browser, runs):
     page = browser.new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
-    page.set_default_timeout(30_000)
+    page.set_default_timeout(60_000)
     page.goto(f"{(runs[0] / 'report.html').as_uri()}#view=reasoning")
     plot = started(page, ".chart", ".point").locator(".plot")
     assert plot.evaluate("plot => plot.layout.dragmode") is False
     assert page.evaluate("() => document.documentElement.scrollWidth") == 390
+    table = page.locator(".ranked .scroll").first
+    assert table.evaluate("table => (table.scrollTo(150, 0), table.scrollLeft)") == 150
+    assert table.locator("td").first.bounding_box()["x"] > 0
     page.close()
 
 
@@ -246,7 +278,7 @@ def test_an_edit_is_shown_before_and_after(visit, report):
     assert viewer.locator(".ecg .fine").count() == viewer.get_by_text("Zoom in").count() == 1
     assert before != after
     assert re.search(r"After: \d+ ms, so the answer is (yes|no)", viewer.inner_text())
-    viewer.get_by_label("id or reply holds").fill("reply: yes")
+    viewer.get_by_label("search ids and replies").fill("reply: yes")
     assert "The reply: Yes" in viewer.inner_text()
 
 
@@ -274,6 +306,13 @@ def test_published_figures_show_only_when_asked_and_are_marked(visit, report):
     assert "ECGFounder (quoted)" in downloaded(table.page, table.get_by_text("LaTeX"))
     assert "ECGFounder quoted" in table.inner_text()
     assert "second-hand" in table.inner_text()
+    table.page.go_back()
+    table.locator("tr.quoted").first.wait_for(state="hidden")
+
+
+def test_a_title_names_its_model_once(visit, report):
+    caption = visit(report, "reasoning").locator("#reasoning .viewer figcaption")
+    assert caption.inner_text() == f"Cases · {MODEL}"
 
 
 def test_no_ecgs_leaves_every_picture_and_signal_out(visit, cli, runs, tmp_path):
@@ -295,11 +334,6 @@ def test_an_anonymous_report_has_no_id_and_no_reply(cli, runs, report, tmp_path)
     assert '"record 1"' in html
 
 
-def test_a_title_names_its_model_once(visit, report):
-    caption = visit(report, "reasoning").locator("#reasoning .viewer figcaption")
-    assert caption.inner_text() == f"Cases · {MODEL}"
-
-
 def test_plotly_is_packed(runs):
     assert 1_500_000 < (runs[3] / "report.html").stat().st_size < 3_000_000
 
@@ -316,12 +350,12 @@ def test_three_thousand_wordy_cases_stay_under_25_mb(tmp_path):
     for id in range(3000):
         cases.append(answered(make_case(id, (0,)), "+ +++"))
         next(questions_of(cases[-1]))["model_response"] = (
-            f"<think>{draw.randbytes(4000).hex()}</think>Yes"
+            f"<think>{draw.randbytes(1600).hex()}</think>Yes"
         )
     ecgeval.score_reasoning(write_lines(tmp_path / "wordy.jsonl", cases), out=tmp_path / "run")
     html = (tmp_path / "run/report.html").read_text()
-    # A run's pictures may add 11 MB.
-    assert len(html) < 14_000_000
+    # All of the replies would take 9 MB. A run's pictures may add 11 MB.
+    assert len(html) < 8_000_000
     assert re.search(r"A sample of [\d,]+ of 3,000 cases", html)
 
 

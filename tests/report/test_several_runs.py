@@ -97,6 +97,7 @@ def test_a_link_a_reload_and_back_keep_the_model_the_filter_and_the_case(visit, 
     assert shown() == chosen
     for _ in range(3):
         page.go_back()
+    viewer.get_by_text(first[1], exact=True).wait_for()
     assert shown() == first
     page.goto("about:blank")
     page.goto(link)
@@ -104,6 +105,14 @@ def test_a_link_a_reload_and_back_keep_the_model_the_filter_and_the_case(visit, 
     viewer.get_by_label("diagnosis").select_option("")
     viewer.get_by_label("replies").select_option("some judged")
     assert "Graded by the judge" in viewer.inner_text()
+
+
+def test_a_card_carries_its_runs_flags_and_links_to_its_cases(visit, report):
+    card = visit(report).locator(".card:has(h3:text-is('failing'))")
+    flags = card.locator(".flag").all_inner_texts()
+    assert "incomplete: 1 failed" in flags
+    card.get_by_role("link").click()
+    assert card.page.locator(".viewer:visible figcaption").inner_text() == "Cases · failing"
 
 
 def test_wrong_answers_and_each_diagnosis_get_pictures_first(visit, report):
@@ -146,7 +155,7 @@ def test_the_terminal_leads_with_the_model_and_keeps_the_rest_behind_a_flag(cli,
 
 @pytest.fixture(scope="module")
 def paper(runs):
-    ecgeval.export(runs[:3], out=runs[0].parent / "paper")
+    ecgeval.export(runs[:3], out=runs[0].parent / "paper", jobs=1)
     return runs[0].parent / "paper"
 
 
@@ -189,3 +198,11 @@ def test_an_export_replaces_its_own_files_and_no_others(cli, runs, tmp_path):
     assert (tmp_path / "mine.tex").read_text() == "mine"
     latex = (tmp_path / "tables/reasoning-on-cases-jsonl.tex").read_text()
     assert r"\textsuperscript{a} incomplete: 1 failed" in latex
+
+
+def test_a_run_inside_another_is_not_reported_again(runs, tmp_path):
+    outer = shutil.copytree(runs[0], tmp_path / "runs" / "outer")
+    shutil.copytree(runs[2], outer / "test")
+    ecgeval.export(tmp_path / "runs", figures=False, out=tmp_path / "paper")
+    summary = (tmp_path / "paper/tables/summary.md").read_text()
+    assert ("| poor" in summary, "| best" in summary) == (True, False)

@@ -4,12 +4,20 @@ from pathlib import Path
 
 from ecgeval.api.benchmarks import Paths
 from ecgeval.api.report import runs_in
+from ecgeval.parallel import Workers
 from ecgeval.report.export import export_runs
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import StrPath
 
 
-def export(runs: Paths, *, out: StrPath, figures: bool = True, quoted: bool = False) -> list[Path]:
+def export(
+    runs: Paths,
+    *,
+    out: StrPath,
+    figures: bool = True,
+    quoted: bool = False,
+    jobs: int | None = None,
+) -> list[Path]:
     """Write the tables and figures of a report as files, with no browser, and return their paths.
 
     `out/tables` gets the summary and the leaderboards, and `out/details` the other tables, each as
@@ -22,10 +30,11 @@ def export(runs: Paths, *, out: StrPath, figures: bool = True, quoted: bool = Fa
         out: The folder to write to.
         figures: Whether to draw the figures, which take most of the time.
         quoted: Whether to add the figures that the benchmarks' papers report, marked as quoted.
+        jobs: Local processes that draw the figures. The default is one for each core.
 
     Example:
         `ecgeval.export(["runs/a", "runs/b"], out="paper")`, and then `pdflatex results` in `paper`.
     """
     if not (paths := runs_in(runs)):
         raise EcgevalError("there is nothing to export", cure="Give one or more run folders.")
-    return export_runs(paths, Path(out), with_figures=figures, with_quoted=quoted)
+    return export_runs(paths, Path(out), Workers(jobs), with_figures=figures, with_quoted=quoted)

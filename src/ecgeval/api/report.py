@@ -48,6 +48,8 @@ def runs_in(folders: Paths) -> list[Path]:
     runs = []
     for folder in as_paths(folders):
         found = [] if RunFolder.exists_at(folder) else sorted(folder.rglob("run.json"))
+        # A training run holds the run of its test part, whose scores are its own.
+        found = [file for file in found if not RunFolder.exists_at(file.parent.parent)]
         finished = [file.parent for file in found if file.with_name("scores.json").exists()]
         if not finished:  # Opening it gives the run, or the reason why there is none.
             runs.append(found[0].parent if found else folder)

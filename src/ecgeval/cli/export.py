@@ -21,10 +21,11 @@ def export(
     quoted: Annotated[
         bool, typer.Option("--quoted", help="Add the papers' own figures, marked as quoted.")
     ] = False,
+    jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
     """Write tables, figures and a methods paragraph for a paper."""
-    files = ecgeval.export(runs, out=out, figures=figures, quoted=quoted)
+    files = ecgeval.export(runs, out=out, figures=figures, quoted=quoted, jobs=jobs)
     if as_json:
         print_json({"files": files})
         return

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ecgeval.parallel import Workers, parallel_map
 from ecgeval.report.blocks import Cards, Chart, Charts, Table
 from ecgeval.report.cards import cards_table
 from ecgeval.report.figures import DRAWN_TYPES, figure_files
@@ -37,10 +38,10 @@ _PREAMBLE = r"""\documentclass{article}
 
 
 def export_runs(
-    paths: Sequence[Path], out: Path, *, with_figures: bool, with_quoted: bool
+    paths: Sequence[Path], out: Path, workers: Workers, *, with_figures: bool, with_quoted: bool
 ) -> list[Path]:
     runs, earlier = open_runs(paths, with_ecgs=False), _earlier_files(out)
-    files = dict(_files(runs, with_figures, with_quoted))
+    files = dict(_files(runs, workers, with_figures, with_quoted))
     if foreign := [name for name in files if name not in earlier and (out / name).exists()]:
         cure = "Give --out a new folder, so that nothing is overwritten."
         raise EcgevalError(
@@ -62,7 +63,7 @@ def _earlier_files(out: Path) -> set[str]:
 
 
 def _files(
-    runs: Sequence[Run], with_figures: bool, with_quoted: bool
+    runs: Sequence[Run], workers: Workers, with_figures: bool, with_quoted: bool
 ) -> Iterator[tuple[str, str | bytes]]:
     inputs, charts, used = [], dict[str, tuple[Chart, str]](), Counter[str]()
 
@@ -89,8 +90,9 @@ def _files(
                 yield f"{name}.md", as_markdown(table)
                 yield f"{name}.tex", as_latex(table)
                 inputs += [rf"\input{{{name}}}"] * table.is_ranked
-    for name, (chart, notice) in track(charts.items(), "Drawing figures", len(charts)):
-        yield from ((f"{name}.{kind}", it) for kind, it in figure_files(chart, notice).items())
+    drawn = parallel_map(lambda it: figure_files(*it), charts.values(), workers, chunk_size=4)
+    for name, files in zip(charts, track(drawn, "Drawing figures", len(charts)), strict=True):
+        yield from ((f"{name}.{kind}", content) for kind, content in files.items())
     paragraph, references = methods(runs)
     paragraphs = [paragraph, *(f"[{at}] {work}" for at, work in enumerate(references, 1))]
     yield "methods.md", "\n\n".join(map(markdown_text, paragraphs)) + "\n"

@@ -43,7 +43,7 @@ def figure_files(chart: Chart, notice: str = "") -> dict[str, bytes]:
         for kind, date in (("pdf", "CreationDate"), ("svg", "Date")):
             figure.savefig(content := io.BytesIO(), format=kind, metadata={date: None})
             files[kind] = content.getvalue()
-            figure.set_layout_engine("none")  # It is laid out now, which is most of the work.
+            figure.set_layout_engine("none")  # It is laid out already.
         return files
 
 
@@ -69,7 +69,8 @@ def _figure(chart: Chart, notice: str) -> Figure:
         axes.axvline(shape["x0"], color=shape["line"]["color"], linestyle="--", linewidth=0.7)
     _axis(axes, "x", layout.get("xaxis", {}), places["x"], letters)
     _axis(axes, "y", layout.get("yaxis", {}), places["y"], letters)
-    figure.suptitle(textwrap.fill(chart.title, int(letters * 0.8)), fontsize=9, fontweight="bold")
+    # Not bold, as embedding each font takes a third of a second.
+    figure.suptitle(textwrap.fill(chart.title, int(letters * 0.8)), fontsize=10)
     drawn: list[Any] = [*axes.containers, *axes.collections]
     named = [each for each in drawn if str(each.get_label()).startswith(" ")]
     if named and layout.get("showlegend", True):
