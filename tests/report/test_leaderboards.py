@@ -23,8 +23,8 @@ def test_reasoning_runs_are_parted_by_their_cases_and_flagged_by_their_condition
     paths = [tmp_path / name for name in ("usual", "helped", "sample")]
     whole, sample = tables(reasoning, *paths)
     assert [row.flags for row in whole.rows[:2]] == [
-        ["opening: own", "strict reader"],
-        ["opening: correct", "official reader"],
+        ["opening: own", "strict parser"],
+        ["opening: correct", "official parser"],
     ]
     assert sample.rows[0].flags == ["sampled from 2 cases"]
     assert sample.title == "Reasoning on cases.jsonl (exam 2)"

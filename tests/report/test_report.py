@@ -278,7 +278,7 @@ def test_an_edit_is_shown_before_and_after(visit, report):
     assert viewer.locator(".ecg .fine").count() == viewer.get_by_text("Zoom in").count() == 1
     assert before != after
     assert re.search(r"After: \d+ ms, so the answer is (yes|no)", viewer.inner_text())
-    viewer.get_by_label("search ids and replies").fill("reply: yes")
+    viewer.get_by_label("search").fill("reply: yes")
     assert "The reply: Yes" in viewer.inner_text()
 
 

@@ -14,6 +14,7 @@ from ecgeval.report.runs import open_runs
 from tests.benchmarks.reasoning.made_up import Exam, Recorder, wrong_answer
 
 ODD_NAME = "near_100% $x$ & co"
+PICTURES_KEPT = "ecgeval.benchmarks.reasoning.task.PICTURES_KEPT"
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +45,13 @@ def runs(exam):
         return "Hard to say." if "What, case 2 loop 0" in turn else exam.answer(turn)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ecgeval.benchmarks.reasoning.task.PICTURES_KEPT", 3)
+        patch.setattr(PICTURES_KEPT, 3)
+        nearly_right = run(exam, ODD_NAME, near)
+        patch.setattr(PICTURES_KEPT, 1)
         judge = Recorder(lambda turn: '{"reason": "It names nothing.", "correct": false}')
         return [
             run(exam, "poor", lambda turn: wrong_answer(exam.asked_in(turn))),
-            run(exam, ODD_NAME, near),
+            nearly_right,
             run(exam, "best", exam.answer, "rules 2, analyser 1", repeats=2),
             run(exam, "failing", failing, judge=judge),
         ]
@@ -127,7 +130,9 @@ def test_wrong_answers_and_each_diagnosis_get_pictures_first(visit, report):
     assert "the run kept 3 pictures" in viewer.locator(".no-ecg").inner_text()
 
 
-def test_seeds_share_a_card_and_the_rules_set_the_ceiling(exam, runs):
+def test_seeds_share_a_card_and_the_rules_set_the_ceiling(exam, runs, monkeypatch):
+    monkeypatch.setattr(PICTURES_KEPT, 1)
+
     def half(turn):
         return "Hard to say." if re.search(r"case \d*[02468] ", turn) else exam.answer(turn)
 

@@ -80,7 +80,7 @@ def _is_another_seed(entry: _Entry, line: Sequence[_Entry]) -> bool:
     def design(each: _Entry) -> object:
         score, run = each.score(), each.run
         settings = digest(_without(run.folder.record.settings, _SEEDED_SETTINGS))
-        grading = run.conditions.get("reader"), run.conditions.get("judge")
+        grading = run.conditions.get("parser"), run.conditions.get("judge")
         metric = score and (score.metric, score.by)
         return run.benchmark.name, run.data_name, settings, grading, metric
 

@@ -120,7 +120,7 @@ class Run:
             words["takes"] = _TAKES[takes]
         if "parser" in marking:
             judge, every = marking["judge"], "all " * marking.get("judge_all", False)
-            words["reader"] = f"{marking['parser']} reader"
+            words["parser"] = f"{marking['parser']} parser"
             words["judge"] = f"{every}judged by {judge['name']}" if judge else "no judge"
         return words
 

@@ -156,7 +156,7 @@ def _flags(
         flags.append(f"{done:,} of {total:,} items")
     # These are not what a reader expects of a test of pictures, even with no rival beside them.
     if info.parser == "official":
-        flags.append(run.conditions["reader"])
+        flags.append(run.conditions["parser"])
     if given := run.conditions.get("takes"):
         flags.append(given)
     return list(dict.fromkeys(flags))

@@ -16,7 +16,7 @@ function startViewer(figure) {
   const count = element("span");
   figure.querySelector(".filters").append(
     ...filters.map((filter, index) => element("label", {}, facets[index], filter)),
-    element("label", {}, "search ids and replies", search),
+    element("label", {}, "search", search),
     element("label", {}, count, list),
     ...buttons,
   );
