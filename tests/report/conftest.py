@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -36,7 +37,10 @@ def visit(window):
     """Go to a view of a report. An error, a dialog or a request from the page fails the test."""
     page, trouble = window
 
-    def open_file(file, view="summary"):
+    def open_file(file, view="summary", *, charts=True):
+        if not charts:  # Starting Plotly takes seconds, and the page works without it.
+            html = re.sub(r'<script [^>]*id="plotly">[^<]*</script>', "", file.read_text("utf-8"))
+            (file := file.with_stem("no-charts")).write_text(html, "utf-8")
         page.goto(f"{file.as_uri()}#view={view}")
         page.locator(f"section#{view.partition('&')[0]}").wait_for()
         return page

@@ -28,7 +28,7 @@ def test_reasoning_runs_are_parted_by_their_cases_and_flagged_by_their_condition
     ]
     assert sample.rows[0].flags == ["sampled from 2 cases"]
     assert sample.title == "Reasoning on cases.jsonl (exam 2)"
-    (picker,) = reasoning.details(open_runs(paths, with_ecgs=False))
+    *_, picker = reasoning.page(open_runs(paths, with_ecgs=False))
     assert isinstance(picker, Picker)
     assert [len(blocks[1].rows) for blocks in picker.choices.values()] == [2, 1]
 

@@ -319,7 +319,7 @@ def test_no_ecgs_leaves_every_picture_and_signal_out(visit, cli, runs, tmp_path)
     outcome = cli("report", *runs, "--out", tmp_path / "bare.html", "--no-ecgs")
     assert outcome.status == 0
     assert "--anonymous" in outcome.err
-    page = visit(tmp_path / "bare.html", "reasoning")
+    page = visit(tmp_path / "bare.html", "reasoning", charts=False)
     data = json.loads(page.locator("#data").text_content())
     assert data["pictures"] == data["signals"] == {}
     assert "left out" in started(page, "#reasoning .viewer", ".exchange").inner_text()

@@ -82,7 +82,7 @@ def test_the_leaderboard_is_sorted_and_marked_as_compare_decides(visit, report, 
 
 
 def test_a_link_a_reload_and_back_keep_the_model_the_filter_and_the_case(visit, report):
-    page = visit(report, "reasoning")
+    page = visit(report, "reasoning", charts=False)
     picker, viewer = page.locator(".picker > label select"), page.locator(".viewer:visible")
 
     def shown():
@@ -111,7 +111,7 @@ def test_a_link_a_reload_and_back_keep_the_model_the_filter_and_the_case(visit, 
 
 
 def test_a_card_carries_its_runs_flags_and_links_to_its_cases(visit, report):
-    card = visit(report).locator(".card:has(h3:text-is('failing'))")
+    card = visit(report, charts=False).locator(".card:has(h3:text-is('failing'))")
     flags = card.locator(".flag").all_inner_texts()
     assert "incomplete: 1 failed" in flags
     card.get_by_role("link").click()
@@ -119,7 +119,7 @@ def test_a_card_carries_its_runs_flags_and_links_to_its_cases(visit, report):
 
 
 def test_wrong_answers_and_each_diagnosis_get_pictures_first(visit, report):
-    page = visit(report, "reasoning")
+    page = visit(report, "reasoning", charts=False)
     page.locator(".picker > label select").select_option(ODD_NAME)
     viewer = page.locator(".viewer:visible")
     titles = viewer.locator(".exhibits option").all_inner_texts()
