@@ -133,9 +133,9 @@ def _positive_value(dataset: "Dataset", heading: str) -> str | None:
 
 def _is_value(dataset: "Dataset", heading: str, value: str) -> "pd.Series[bool]":
     groups = dataset.subgroup(heading).astype(TEXT)
-    names = {spelling_key(name): name for name in sorted(groups.dropna().unique())}
+    names = {spelling_key(name): str(name) for name in sorted(groups.dropna().unique())}
     name = names[checked_name(f"value of {heading}", spelling_key(value), names)]
-    return (groups == name).astype("boolean")
+    return groups.eq(name).astype("boolean")
 
 
 def _ptbxl_task(dataset: "Dataset", task: str, only: str = "") -> dict[str, "pd.Series[bool]"]:

@@ -63,8 +63,9 @@ class QuestionTable(SubsetFile):
     patient_cure = f"a patient_id column, or {BY_COLUMN}"
 
     def record(self, entry: Entry) -> Record | None:
-        file, data = self._found(entry.signal), self.data
-        return file and Record(entry.id, file, rate=data.get("rate"), unit=data.get("unit"))
+        if (file := self._found(entry.signal)) is None:
+            return None
+        return Record(entry.id, file, rate=self.data.get("rate"), unit=self.data.get("unit"))
 
     def has_picture(self, entry: Entry) -> bool:
         return bool(self._found(entry.image or entry.signal))

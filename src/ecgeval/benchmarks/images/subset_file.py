@@ -57,7 +57,7 @@ class SubsetFile:
     def record(self, entry: Entry) -> Record | None:
         """The signal that the item brings with it, if any."""
         file = _file_beside(self.file, entry.signal or "")
-        return file and Record(entry.id, file)
+        return Record(entry.id, file) if file else None
 
     def has_picture(self, entry: Entry) -> bool:
         return bool(self.embedded or self._picture_file(entry))
@@ -81,7 +81,7 @@ class SubsetFile:
         They come from its sidecar. Any other JSON file of that name is passed over.
         """
         record = self.record(entry)
-        for file in filter(None, (self._picture_file(entry), record and record.path)):
+        for file in filter(None, (self._picture_file(entry), record.path if record else None)):
             with suppress(EcgevalError, LookupError, TypeError, ValueError, AttributeError):
                 geometry = Geometry.from_json(read_json(file.with_suffix(".json"))["geometry"])
                 # The picture may have been cropped since.

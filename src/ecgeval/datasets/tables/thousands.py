@@ -17,7 +17,8 @@ def with_plain_numbers(cells: pd.DataFrame, headings: list[str], notes: list[str
         column = cells[heading]
         if not (is_ambiguous := column.str.fullmatch(_AMBIGUOUS)).any():
             continue
-        marks, line = set(column[is_ambiguous].str[-4]), is_ambiguous.idxmax()
+        line: int = column[is_ambiguous].index[0]
+        marks = set(column[is_ambiguous].str[-4])
         others = column[~is_ambiguous]
         if len(marks) > 1 or others.str.contains(r"\d[.,]\d").any():
             continue
