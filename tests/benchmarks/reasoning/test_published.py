@@ -22,7 +22,8 @@ def test_every_published_option_is_read_in_any_markup(published):
     file = load_cases(published)
     assert (len(file.cases), file.release) == (3084, "0.0.1")
     assert sum(len(case.steps) for case in file.cases) == 34_145
-    for question in {step.question for case in file.cases[::25] for step in case.steps}:
+    questions = (step.question for case in file.cases[::25] for step in case.steps)
+    for question in {repr(each): each for each in questions}.values():
         for option in question.options:
             for markup in ("**{}**.", "Answer: {}\n\nI am fairly sure."):
                 assert read_reply(markup.format(option), question).choice == (option,)
