@@ -57,7 +57,7 @@ def _training(scores: Scores, _: Path) -> None:
 
 
 def _embeddings(scores: Scores, folder: Path) -> None:
-    from ecgeval.benchmarks.embeddings.summary import tables
+    from ecgeval.benchmarks.embeddings.terminal_tables import tables
 
     for table in tables(scores, folder):
         say(table.title)

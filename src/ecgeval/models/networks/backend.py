@@ -78,8 +78,8 @@ class UserNetwork(NetworkBackend, ReloadedBackend):
         except EcgevalError:
             raise
         except Exception as error:
-            cause = " ".join(describe(error).split())
-            raise RecordError(f"was sent {self._shape(batch)}, and raised {cause}") from error
+            cause = f"was sent {self._shape(batch)}, and raised {describe(error)}"
+            raise RecordError(cause) from error
         if any(len(part) != size for part in parts):
             raise RecordError(f"gave {len(parts[0])} rows for a batch of {size}")
         return np.concatenate(parts)[: len(batch)]

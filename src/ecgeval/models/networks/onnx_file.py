@@ -73,7 +73,7 @@ def _session(path: Path, device: str | None) -> Any:
         session = onnxruntime.InferenceSession(path, settings, providers=providers)
     except Exception as error:
         raise EcgevalError(
-            f"cannot be loaded as ONNX ({' '.join(describe(error).split())})",
+            f"cannot be loaded as ONNX ({describe(error)})",
             source=path,
             cure="Export it again, and keep any .data file beside it.",
         ) from error

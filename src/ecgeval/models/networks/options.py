@@ -14,7 +14,7 @@ from ecgeval.ecg.units import millivolts_in, standard_unit
 from ecgeval.ecg.value import Ecg
 from ecgeval.models.config import Names
 from ecgeval.models.encoders.options import PoolingOptions
-from ecgeval.models.encoders.published.inputs import Samples, cut, pad, select
+from ecgeval.models.windows import Samples, cut, pad, select
 
 _SCALED_UNIT = re.compile(r"(\d+\.?\d*(?:e-?\d+)?)?\s*(.*)", re.DOTALL)
 _LONGEST_WINDOW_S = 3600

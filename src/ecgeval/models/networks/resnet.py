@@ -17,8 +17,8 @@ from ecgeval.models.config import ModelConfig
 from ecgeval.models.device import run_network, usable_device
 from ecgeval.models.encoders.network import NetworkBackend
 from ecgeval.models.encoders.options import PoolingOptions
-from ecgeval.models.encoders.published.inputs import cut, pad, select
 from ecgeval.models.networks.options import Leads
+from ecgeval.models.windows import cut, pad, select
 from ecgeval.support.files import digest
 
 #: Raise it whenever the network or its input changes. Trained models are then refused.

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ecgeval.models.config import ModelConfig
 from ecgeval.models.device import run_network, usable_device
-from ecgeval.models.encoders.published.checkpoints import read_tensors
+from ecgeval.models.encoders.published.checkpoints import read_tensors, under
 from ecgeval.models.networks.backend import NetworkPredictor, Shape, UserNetwork, chosen_output
 from ecgeval.models.networks.options import NetworkOptions, TorchOptions
 from ecgeval.models.user import objects
@@ -62,7 +62,7 @@ class TorchEncoder(UserNetwork):
             module, wanted = _read_program(path, self.device)
             identity["program_sha256"] = weights_digest(path)
         else:
-            module = _made(given, arguments)
+            module = _own_copy(given, arguments)
             identity["code_sha256"] = _code_digest(module)
             self.trained_on = objects.declared_trained_on(module)
         if own.weights:
@@ -125,13 +125,13 @@ def _read_program(path: Path, device: str) -> tuple[torch.nn.Module, Shape | Non
             return program.module(), [size if isinstance(size, int) else None for size in shape]
     except Exception as error:
         raise EcgevalError(
-            f"cannot be loaded ({' '.join(objects.describe(error).split())})",
+            f"cannot be loaded ({objects.describe(error)})",
             source=path,
             cure=f"Export it again with this version of PyTorch, {torch.__version__}.",
         ) from error
 
 
-def _made(given: object, arguments: Mapping[str, Any]) -> torch.nn.Module:
+def _own_copy(given: object, arguments: Mapping[str, Any]) -> torch.nn.Module:
     """A copy, so that the user's own keeps its mode, device and weights."""
     # Seeded, so that every worker makes the same network even if some weights stay random.
     with torch.random.fork_rng(devices=[]):
@@ -159,10 +159,9 @@ def _load_weights(module: torch.nn.Module, path: Path) -> None:
         cause = f"holds the network several times, under {some_of(whole)}"
         raise EcgevalError(cause, source=path, cure="Save the one that you mean alone.")
     prefix = min(whole or prefixes, key=len, default="")
-    own = {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
     cure = "Check the network's class, and the options of its factory."
     try:
-        missing, unused = module.load_state_dict(own, strict=False)
+        missing, unused = module.load_state_dict(under(prefix, tensors), strict=False)
     except RuntimeError as error:
         cause = f"does not fit: {' '.join(str(error).split()):.400}"
         raise EcgevalError(cause, source=path, cure=cure) from error

@@ -14,8 +14,8 @@ from ecgeval.ecg.value import Ecg
 from ecgeval.models.chat.local.checkpoint import Checkpoint
 from ecgeval.models.chat.protocol import CallError
 from ecgeval.models.encoders.published.checkpoints import load_tensors, read_tensors, under
-from ecgeval.models.encoders.published.inputs import select
 from ecgeval.models.encoders.published.network import Network, parameter
+from ecgeval.models.windows import select
 from ecgeval.support.errors import EcgevalError, RecordError
 
 #: What the signal path's keys begin with in a checkpoint.

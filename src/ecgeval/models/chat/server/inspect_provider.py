@@ -101,7 +101,7 @@ class InspectBackend(ServerBackend):
                 )
             _generate_config(fields)
         except Exception as error:
-            cause = re.sub(r"\[/?(bold|blue)\]", "", " ".join(describe(error).split()))
+            cause = re.sub(r"\[/?(bold|blue)\]", "", describe(error))
             cure = f"A judge's key is {JUDGE_KEY}, and its address --judge-base-url."
             raise EcgevalError(cause, source=self.name, cure=cure if is_judge else None) from error
         return _InspectConnection(model)
