@@ -124,6 +124,4 @@ def test_the_ceiling_runs_in_every_chat_benchmark(cli, tmp_path, monkeypatch):
     )
     assert scores("images", questions)["accuracy"] == 1
 
-    short = ecgeval.simulate_ecg(seed=1, pr_ms=150, site="laboratory", duration_s=6).ecg
-    header = ecgeval.write_wfdb(short, tmp_path / "short")
-    assert scores("counterfactual", header, "--edit", "rate")["pair_accuracy"] == 1
+    assert scores("counterfactual", data / "usual.hea", "--edit", "rate")["pair_accuracy"] == 1

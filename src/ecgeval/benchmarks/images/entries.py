@@ -108,7 +108,7 @@ def entry_from(row: dict[str, Any]) -> Entry:
         signal=row.get("signal"),
         record_id=_optional(row.get("record_id")) or _record_in(image),
         patient_id=_optional(row.get("patient_id")),
-        # Release 0.1.0 did not write this key.
+        # The key is written only where a known patient has the id of a record.
         is_patient_known=built.get("is_patient_known", not built or not is_own_patient),
         options=built.get("options") or (),
         findings=built.get("findings") or (),

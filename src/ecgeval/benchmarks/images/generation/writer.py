@@ -112,6 +112,11 @@ class Output:
 
     def write(self, task: str, source: str, drafts: Sequence[Draft]) -> None:
         rows = [self._row(task, source, number, draft) for number, draft in enumerate(drafts, 1)]
+        records = [draft.candidate.record for draft in drafts]
+        # Otherwise a `patient_id` that repeats the record's id means that the patient is unknown.
+        if any(record.patient_id == record.id for record in records):
+            for row, record in zip(rows, records, strict=True):
+                row["is_patient_known"] = record.patient_id is not None
         described = (
             {"file_name": Path(row["image"]).name, "image_path": row["image"]}
             | {key: value for key, value in row.items() if key != "image"}
@@ -142,7 +147,6 @@ class Output:
             "source": source,
             "record_id": record.id,
             "patient_id": record.patient,
-            "is_patient_known": record.patient_id is not None,
             "signal": self.signal(draft.candidate),
             "labelled_by": draft.labelled_by,
             "options": list(draft.options),
