@@ -57,7 +57,8 @@ def run(
     result: groups.Result,
 ) -> None:
     """Edit ECGs across each threshold, put them to a model, and score it."""
-    given = groups.keywords(edit, reading, chat) | {"cluster": cluster}
+    given = groups.keywords(edit, reading, chat)
+    given["cluster"] = cluster
     if run.dry_run:
         if kind not in (None, "chat"):
             raise EcgevalError("--dry-run counts the calls to a chat model", cure="Leave it out.")

@@ -143,7 +143,11 @@ class EditSource:
 
     def _hum(self) -> Floats:
         hum = self.ecg.resampled(RATE).signal - prepare(self.ecg).signal
-        stored = Ecg(hum[_ROWS], RATE, INDEPENDENT_LEADS).resampled(self.ecg.rate).signal
+        stored = (
+            Ecg(hum[_ROWS].astype(np.float32), RATE, INDEPENDENT_LEADS)
+            .resampled(self.ecg.rate)
+            .signal
+        )
         lacking = max(len(self.times) - stored.shape[1], 0)
         return np.pad(stored, ((0, 0), (0, lacking)))[:, : len(self.times)].astype(np.float64)
 
