@@ -271,10 +271,10 @@ def test_an_array_of_labels_beside_a_stack_is_no_recording(tmp_path):
     assert "y.npy is left out" in " ".join(dataset.notes)
 
 
-def test_the_columns_of_a_table_are_described_once_unless_they_change(opened, caplog):
+def test_the_columns_of_a_table_are_described_each_time_that_it_is_opened(opened, caplog):
     for text in ("id,lvef\na,55\n", "id,lvef\na,55\n", "id,bmi\na,25\n"):
         opened(text)
-    assert caplog.text.count("Columns used") == 2
+    assert caplog.text.count("Columns used") == 3
 
 
 def test_a_picture_is_no_hospital_export(opened):

@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -123,16 +122,10 @@ def _read(data: StrPath | Sequence[StrPath], options: DataOptions, needs_signals
     dataset = Dataset(_name_of(named), replace(listing, rows=rows, listed=listed, notes=notes))
     for name, uses in listing.columns.items():
         level = logging.INFO if {"numeric", "text"}.isdisjoint(uses.values()) else logging.WARNING
-        _log_once(named, level, describe_columns(name, uses))
+        log.log(level, "%s", describe_columns(name, uses))
     for note in [*notes, *(failure.cause for failure in listing.failures), *dataset.patient_notes]:
         log.warning("%s", note)
     return dataset
-
-
-@cache
-def _log_once(data: Path, level: int, message: str) -> None:
-    """A study opens the same table for each of its runs."""
-    log.log(level, "%s", message)
 
 
 def _absolute(path: StrPath) -> Path:
