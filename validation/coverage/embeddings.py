@@ -29,6 +29,7 @@ from ecgeval.benchmarks.embeddings.store import Store
 from ecgeval.benchmarks.embeddings.vectors import Embedded
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.parallel import Workers
+from ecgeval.probes.protocol import Ints
 from ecgeval.results.measures import Floats, Measure
 from ecgeval.results.run_folder import RunFolder
 from validation.coverage.study import Found, Scenario
@@ -77,6 +78,8 @@ class _Experiment:
     hospitals: int = 1
     size: int = 250
     options: Mapping[str, Any] = field(default_factory=dict)
+    #: Each record's patient. By default every record has its own.
+    patients: Ints | None = None
     _prepared: tuple[Design, _InMemory] | None = None
 
     def __call__(self, random: np.random.Generator, folder: Path) -> Found:
@@ -96,7 +99,8 @@ class _Experiment:
     def _public(
         self, models: Mapping[str, Floats], folder: Path
     ) -> tuple[tuple[Design, _InMemory], list[Score]]:
-        data = {name: _hospital(folder / name, self.size) for name in _HOSPITALS[: self.hospitals]}
+        patients = np.arange(self.size) if self.patients is None else self.patients
+        data = {name: _hospital(folder / name, patients) for name in _HOSPITALS[: self.hospitals]}
         names, ids = np.repeat(list(data), self.size), [f"r{id}" for id in range(self.size)]
         for model, vectors in models.items():
             np.savez(folder / model, dataset=names, ids=ids * len(data), embeddings=vectors)
@@ -137,15 +141,16 @@ class _Experiment:
         return {name: _score(measures, *wanted) for name, wanted in self.figures.items()}
 
 
-def _hospital(folder: Path, size: int) -> Dataset:
+def _hospital(folder: Path, patients: Ints) -> Dataset:
     """Every second record is positive. No model reads the signals, which only have to differ."""
+    size = len(patients)
     random, ids = np.random.default_rng(list(folder.name.encode())), np.arange(size)
     for id in ids:
         signal = random.normal(0, 0.2, (12, 50)).astype(np.float32)
         ecgeval.write_wfdb(ecgeval.Ecg(signal, 100), folder / f"r{id}")
     columns = {"path": [f"r{id}.hea" for id in ids], "labels": np.where(ids % 2, "af", "norm")}
     people = {
-        "patient_id": ids,
+        "patient_id": patients,
         "age": _ages(size),
         "sex": np.where(ids // 2 % 2, "female", "male"),
     }
@@ -182,6 +187,18 @@ def _knowing_age(random: np.random.Generator, hospital: int, size: int) -> Float
     return vectors
 
 
+def _uneven_patients() -> Ints:
+    """In each class, 30 patients with 1 to 20 records, and 100 records in all."""
+    of_a_class = np.repeat(np.arange(30), [20, 15, 10, 10, 5, 5, 3, 3, 3, 2, 2, 2, 2, 2, *[1] * 16])
+    return np.column_stack([of_a_class, 30 + of_a_class]).ravel()
+
+
+def _alike_within_patients(random: np.random.Generator, hospital: int, size: int) -> Floats:
+    """Four fifths of the noise's variance belongs to the patient."""
+    shared = random.normal(size=(size, 16))[_uneven_patients()]
+    return np.sqrt(0.8) * shared + np.sqrt(0.2) * _vectors(2, random, hospital, size)
+
+
 def _figures(metrics: str, **by: str | int) -> dict[str, Wanted]:
     return {metric: (metric, by) for metric in metrics.split()}
 
@@ -210,11 +227,23 @@ SCENARIOS = [
         least_power={"auroc_difference": 0.7},
     ),
     _scenario(
-        "trees-50",
+        "60-patients-with-1-to-20",
         _Experiment(
-            [_NOISE] * 2, _figures(_TESTS, probe="tree"), size=50, options={"probes": ("tree",)}
+            [_alike_within_patients] * 2,
+            _figures(_TESTS, **_CELL),
+            size=200,
+            patients=_uneven_patients(),
         ),
-        auroc=0.5,
+    ),
+    *(
+        _scenario(
+            f"{probe}-50",
+            _Experiment(
+                [_NOISE] * 2, _figures(_TESTS, probe=probe), size=50, options={"probes": (probe,)}
+            ),
+            auroc=0.5,
+        )
+        for probe in ("tree", "forest", "xgboost", "mlp")
     ),
     _scenario(
         "noise-1000", _Experiment([_NOISE], _figures("auroc f1", **_CELL), size=1000), auroc=0.5

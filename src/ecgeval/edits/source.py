@@ -142,12 +142,8 @@ class EditSource:
         return total
 
     def _hum(self) -> Floats:
-        hum = self.ecg.resampled(RATE).signal - prepare(self.ecg).signal
-        stored = (
-            Ecg(hum[_ROWS].astype(np.float32), RATE, INDEPENDENT_LEADS)
-            .resampled(self.ecg.rate)
-            .signal
-        )
+        hum = (self.ecg.resampled(RATE).signal - prepare(self.ecg).signal).astype(np.float32)
+        stored = Ecg(hum[_ROWS], RATE, INDEPENDENT_LEADS).resampled(self.ecg.rate).signal
         lacking = max(len(self.times) - stored.shape[1], 0)
         return np.pad(stored, ((0, 0), (0, lacking)))[:, : len(self.times)].astype(np.float64)
 
