@@ -4,6 +4,8 @@ import re
 import pytest
 
 import ecgeval
+from ecgeval.api.study.file import StudyFile
+from ecgeval.api.study.plan import StudyPlan
 from ecgeval.simulate.cohort import write_cohort
 
 MODELS = """
@@ -117,6 +119,8 @@ def test_a_study_runs_and_then_does_only_what_is_new(folder, cli):
         ("seeds = [0]", "seed = [0]", r"seed: unknown key 'seed'\. Did you mean 'seeds'"),
         ("[0]", '["a"]', r"seeds\[1\]: cannot be 'a'"),
         ('"runs"', "runs", "is not valid TOML"),
+        ("seeds = ", "seeds =\xa0", r"line 3.*'seeds =\\xa0\[0\]'\. Use plain spaces"),
+        ("\nout =", "```toml\nout =", "line 1.*'```toml'"),
         ("{ path", "{ file", r"data\.south\.file: unknown key"),
         ("north/manifest", "nowhere/manifest", r"data\.north: .*nowhere"),
         (":Yes", ":No", r"models\.yes: .*No"),
@@ -131,6 +135,8 @@ def test_a_study_runs_and_then_does_only_what_is_new(folder, cli):
         ("questions.csv", "question.csv", r"benchmarks\[2\]: .*question\.csv"),
         ("controls", 'models = ["spread"]\ncontrols', r"benchmarks\[2\]\.models: spread is of"),
         ('["north", "south"]', '["north/manifest.csv", "south/manifest.csv"]', "one name twice"),
+        ('["north", "south"]', '{ a = "north" }', r"benchmarks\[1\]\.data: cannot be"),
+        ("controls", 'ecgs = ["north", "south"]\ncontrols', r"Give one name from \[data\]"),
         ("splits = 2", "rate = 100", r"benchmarks\[1\]: rate does not belong here.*\[data\]"),
         (IMAGES, EDITS + 'edits = ["qt"]', r"benchmarks\[2\]: unknown edit"),
         (IMAGES, EDITS + "repeats = 2", r"benchmarks\[2\]: --repeats is for chat models"),
@@ -142,6 +148,14 @@ def test_a_mistake_is_named_with_its_key_before_any_work(right, wrong, message, 
     with pytest.raises(ecgeval.EcgevalError, match=rf"wrong\.toml: .*{message}"):
         ecgeval.run_study(file)
     assert not (folder / "none").exists()
+
+
+def test_a_name_in_a_list_is_that_of_the_dataset_and_not_of_a_folder(folder, monkeypatch):
+    study = STUDY.replace("controls", 'ecgs = ["north"]\ncontrols')
+    (file := folder / "listed.toml").write_text(study)
+    monkeypatch.chdir(folder)
+    embeddings, images = StudyPlan(file, StudyFile.read(file)).runs
+    assert images.arguments["ecgs"] is embeddings.data["north"]
 
 
 def test_a_chat_option_is_refused_for_a_predictor_before_any_work(folder):

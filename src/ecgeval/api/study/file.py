@@ -1,5 +1,6 @@
 """The shape of a study file, and errors that name the key at fault."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,14 +65,22 @@ class StudyFile(_Table):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        text = read_text(path)
         try:
-            return cls.model_validate(tomllib.loads(read_text(path)))
+            return cls.model_validate(tomllib.loads(text))
         except ValidationError as error:
             # A misspelt key also makes the right one missing, and is the better thing to name.
             first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         except (ValueError, RecursionError) as error:
-            cure = "Put text in quotes, and write a Windows path with / or in single quotes."
-            raise EcgevalError(f"is not valid TOML ({error})", source=path, cure=cure) from error
+            cause = f"is not valid TOML ({error})"
+            if place := re.search(r"at line (\d+)", str(error)):
+                # In ASCII, so that a no-break space or a curly quote shows.
+                cause += ": " + ascii(text.split("\n")[int(place[1]) - 1])[:100]
+            cure = (
+                "Use plain spaces, put text in straight quotes, and write a Windows path with / or "
+                "in single quotes."
+            )
+            raise EcgevalError(cause, source=path, cure=cure) from error
         with blaming(path, key_of(first["loc"])):
             if first["type"] == "extra_forbidden":
                 tables: dict[object, type[_Table]] = {"data": DataEntry, "models": ModelEntry}

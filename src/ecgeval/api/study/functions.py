@@ -17,6 +17,8 @@ from ecgeval.evaluation.chat_benchmark import ChatBenchmark
 from ecgeval.results.scores import Scores
 from ecgeval.support.errors import EcgevalError, unknown_name
 
+#: The keys that take names from `[data]`.
+DATA_KEYS = ("data", "ecgs", "tuning_data")
 # The study's own keys say these.
 _SET_ELSEWHERE = {
     **dict.fromkeys(("model", "kind", "base_url", "concurrency"), "[models]"),
@@ -62,13 +64,12 @@ class BenchmarkFunction:
             raise EcgevalError("does not belong here", cure=f"Give it in {_SET_ELSEWHERE[key]}.")
         if key not in self.keys:
             raise unknown_name("key", key, (k for k in self.keys if k not in _SET_ELSEWHERE))
-        if key == "data":  # These are names of the study's datasets.
-            return
+        kind = str | list[str] if key in DATA_KEYS else self.keys[key]
         # A type that pydantic cannot check is left to the function.
         with suppress(PydanticUserError, TypeError, NameError):
             try:
                 config = ConfigDict(arbitrary_types_allowed=True)
-                TypeAdapter(self.keys[key], config=config).validate_python(value, strict=True)
+                TypeAdapter(kind, config=config).validate_python(value, strict=True)
             except ValidationError as error:
                 cure = f"{error.errors()[0]['msg']}."
                 raise EcgevalError(f"cannot be {value!r:.60}", cure=cure) from error

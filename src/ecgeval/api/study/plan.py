@@ -10,7 +10,7 @@ from typing import Any, get_args
 from ecgeval.api.benchmarks import Grading, runner_for
 from ecgeval.api.counterfactual import EDITED_RECORDS, refuse_chat_options
 from ecgeval.api.study.file import BenchmarkEntry, ModelEntry, StudyFile, blaming, key_of
-from ecgeval.api.study.functions import BenchmarkFunction
+from ecgeval.api.study.functions import DATA_KEYS, BenchmarkFunction
 from ecgeval.benchmarks.counterfactual.store import BENCHMARK as COUNTERFACTUAL
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.open import AT_OPENING, open_dataset
@@ -116,11 +116,7 @@ class StudyPlan:
         with blaming(self._path, key):
             if lacking := function.required - {function.data_key, *given}:
                 raise EcgevalError(f"{min(lacking)} is missing", cure="Add it.")
-            given |= {
-                name: self._dataset(given[name])
-                for name in ("ecgs", "tuning_data")
-                if name in given
-            }
+            given |= {name: self._dataset(given[name]) for name in DATA_KEYS if name in given}
             has_seeds = "seed" in function.keys and "seed" not in given
             for data_name, data in sources.items():
                 _refuse_late_reading_keys(data, given)
@@ -162,29 +158,30 @@ class StudyPlan:
 
     def _sources(self, function: BenchmarkFunction, given: Any) -> dict[str, Any]:
         """The first argument of each run, by a name for its folder."""
+        names = [given] if isinstance(given, str) else given
         if function.data_key != "data":
-            if given is None:
+            if not names:
                 raise EcgevalError("is missing", cure="Add it.")
-            names = [given] if isinstance(given, str) else given
             return {"_".join(Path(name).stem for name in names): given}
-        names = (
-            list(self._datasets) if given is None else given if isinstance(given, list) else [given]
-        )
-        if not names:
+        if not (names := list(self._datasets) if given is None else names):
             raise EcgevalError("is missing", cure="Add it, or add a [data] table.")
         datasets = {
-            Path(str(name)).stem if name not in self._datasets else name: self._dataset(name)
+            name if name in self._datasets else Path(name).stem: self._dataset(name)
             for name in names
         }
         if len(datasets) < len(names):
             raise EcgevalError("has one name twice", cure="Give each its own name in [data].")
         return {"_".join(datasets): datasets} if function.benchmark.joins_datasets else datasets
 
-    def _dataset(self, name: object) -> Any:
-        """By its name in `[data]`. A path is left for the benchmark to open."""
-        if isinstance(name, list) or (name not in self._datasets and Path(str(name)).exists()):
-            return name
-        self._used.add(known := checked_name("data", str(name), self._datasets))
+    def _dataset(self, given: str | list[str]) -> Any:
+        """By its name in `[data]`. Paths are left for the benchmark to open."""
+        names = [given] if isinstance(given, str) else given
+        if all(name not in self._datasets and Path(name).expanduser().exists() for name in names):
+            return given
+        if len(names) > 1:
+            cure = "Give one name from [data], whose `path` may be a list."
+            raise EcgevalError(f"{', '.join(names)} are not all paths", cure=cure)
+        self._used.add(known := checked_name("data", names[0], self._datasets))
         return self._datasets[known]
 
 
