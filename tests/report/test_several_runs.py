@@ -110,6 +110,18 @@ def test_a_link_a_reload_and_back_keep_the_model_the_filter_and_the_case(visit, 
     assert "Graded by the judge" in viewer.inner_text()
 
 
+def test_printing_keeps_the_chosen_model_and_case(visit, report):
+    page = visit(report, "reasoning", charts=False)
+    page.locator(".picker > label select").select_option("failing")
+    page.locator(".viewer:visible").get_by_role("button", name="Next").click()
+    case = page.locator(".exhibit-title:visible").inner_text()
+    page.get_by_role("link", name="Summary").click()
+    page.evaluate("() => dispatchEvent(new Event('beforeprint'))")
+    printed = page.locator(".viewer:visible :is(figcaption, .exhibit-title)").all_inner_texts()
+    page.evaluate("() => dispatchEvent(new Event('afterprint'))")
+    assert printed == ["Cases · failing", case]
+
+
 def test_a_card_carries_its_runs_flags_and_links_to_its_cases(visit, report):
     card = visit(report, charts=False).locator(".card:has(h3:text-is('failing'))")
     flags = card.locator(".flag").all_inner_texts()
@@ -148,6 +160,36 @@ def test_seeds_share_a_card_and_the_rules_set_the_ceiling(exam, runs, monkeypatc
     assert [line.seeds[:15] for line in card.lines] == ["mean of 2 seeds", ""]
 
 
+def test_another_checkpoint_under_the_same_name_is_not_another_seed(exam, monkeypatch):
+    monkeypatch.setattr(PICTURES_KEPT, 1)
+    folders = [
+        run(exam, "mine", exam.answer, version, f"{version}/run", limit=1, seed=seed)
+        for seed, version in enumerate(("old", "new"))
+    ]
+    (card,) = cards(open_runs(folders, with_ecgs=False)).cards
+    assert [(line.title, line.seeds) for line in card.lines] == [
+        (f"Reasoning · cases.jsonl (seed {seed})", "") for seed in (0, 1)
+    ]
+
+
+def test_averages_over_other_labels_are_not_seeds_of_one_run(exam, tmp_path):
+    class Both:
+        labels = ("af", "cd")
+
+        def predict(self, ecgs):
+            return [[0.5, 0.5]] * len(ecgs)
+
+    rows = [f"{exam.file.parent}/ecgs/r{n}.hea,{n % 2},{n // 2}" for n in range(4)]
+    (table := tmp_path / "truth.csv").write_text("\n".join(["path,af,cd", *rows]))
+    folders = [tmp_path / str(seed) for seed in range(3)]
+    for seed, label in enumerate(("af", "cd", "af")):
+        ecgeval.run_predictions(table, Both(), labels=label, seed=seed, out=folders[seed], jobs=1)
+    (card,) = cards(open_runs(folders, with_ecgs=False)).cards
+    assert [line.seeds[:15] for line in card.lines] == ["mean of 2 seeds", ""]
+    with pytest.raises(ecgeval.EcgevalError, match="no truth to score against"):
+        ecgeval.score_predictions(folders[0], thresholds=0)
+
+
 def test_the_terminal_leads_with_the_model_and_keeps_the_rest_behind_a_flag(cli, runs):
     brief = cli("reasoning", "score", runs[2]).out
     assert brief.startswith("best: Reasoning benchmark, on cases.jsonl")
@@ -183,6 +225,7 @@ def test_an_export_has_ranked_tables_named_figures_and_methods(paper):
     methods = (paper / "methods.md").read_text()
     for words in (f"ecgeval {ecgeval.__version__}", "16 items", "cluster jackknife", "2603.14326"):
         assert words in methods
+    assert "history: condensed; opening: own; strict parser; no judge" in methods
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -103,6 +103,6 @@ def embed(
         return write_embeddings(encoder, dataset, out, workers, use_cache=cache)
 
 
-def held(encoder: EncoderBackend, given: AnyEncoder) -> AbstractContextManager[EncoderBackend]:
+def held(encoder: EncoderBackend, given: object) -> AbstractContextManager[EncoderBackend]:
     """A block that closes `encoder`, unless the caller had made it and may use it again."""
     return nullcontext(encoder) if isinstance(given, EncoderBackend) else encoder

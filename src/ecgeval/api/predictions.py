@@ -2,10 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, Unpack, cast
+from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from ecgeval.benchmarks.predictions.store import BENCHMARK, Evaluation
 from ecgeval.benchmarks.predictions.truth import Truth
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.open import Data, open_dataset, open_labelled
-from ecgeval.datasets.options import DataOptions
+from ecgeval.datasets.options import DataOptions, data_options
 from ecgeval.edits.shifts import Shift, shifts_named
 from ecgeval.evaluation.task import known_options
 from ecgeval.parallel import Workers
@@ -149,7 +149,7 @@ def run_predictions(
     truth = replace(truth, scored=truth.scored.sample(limit, seed))
     readers = _readers(more, config, truth)
     predictor = get_predictor(model, device=device, options=options, trained_on=trained_on)
-    with held(predictor, cast(Any, model)):
+    with held(predictor, model):
         if chosen and not predictor.reads_signal:
             cause = "looks its vectors up by record, so no shift of a signal can reach it"
             raise EcgevalError(cause, source=predictor.name, cure="Leave --shift out.")
@@ -178,7 +178,7 @@ def _finish(evaluation: Evaluation, dataset: Dataset, shifts: Sequence[Shift] = 
 def _score_again(given: Any, out: StrPath | None, options: Mapping[str, Any]) -> Scores:
     runs = list(given) if isinstance(given, list | tuple) else [given]
     is_run = len(runs) == 1 and _is_path(runs[0]) and RunFolder.exists_at(runs[0])
-    if not is_run or out or any(value not in (None, False, [], {}) for value in options.values()):
+    if not is_run or out or any(map(_is_given, options.values())):
         raise EcgevalError(
             "there is no truth to score against",
             cure="Give --truth. Without it, give one run folder and no option, to score it again.",
@@ -188,6 +188,11 @@ def _score_again(given: Any, out: StrPath | None, options: Mapping[str, Any]) ->
         folder.write_scores(scores := scoring.score(store.load(folder)))
         write_run_report(folder.path)
     return scores
+
+
+def _is_given(value: object) -> bool:
+    """A threshold of 0 is given, though it is false."""
+    return len(value) > 0 if isinstance(value, Sized) else value is not None and value is not False
 
 
 def _config(options: ScoringOptions) -> ScoringConfig:
@@ -216,8 +221,7 @@ def _names(given: str | Sequence[str] | None) -> list[str]:
 
 
 def _truth(data: Data | pd.DataFrame, options: ScoringOptions, *, needs_signals: bool) -> Truth:
-    keys = DataOptions.__annotations__.keys() - {"folds"}
-    reading: Any = {key: value for key, value in options.items() if key in keys}
+    reading = data_options({**options, "folds": None})
 
     def opened(given: Data | pd.DataFrame) -> Dataset:
         if not isinstance(given, pd.DataFrame):

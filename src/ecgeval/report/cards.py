@@ -20,8 +20,8 @@ from ecgeval.support.files import digest
 _RULES_FINGERPRINT = re.compile(r"rules \d+, analyser ")
 # Settings that change how a model is asked, and not the ECGs that it is shown.
 _PROMPT_SETTINGS = re.compile(r"model|system|shots|structured|prompts_sha256")
-# Settings that may follow from the seed.
-_SEEDED_SETTINGS = re.compile(r".*seed|selected|digest|fingerprint|(?!cases|prompts).+_sha256")
+# Settings that may follow from the seed. What identifies the model or the exam does not.
+_SEEDED_SETTINGS = re.compile(r".*seed|selected|digest|(?!cases|prompts|weights|code).+_sha256")
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ def _is_another_seed(entry: _Entry, line: Sequence[_Entry]) -> bool:
         score, run = each.score(), each.run
         settings = digest(_without(run.folder.record.settings, _SEEDED_SETTINGS))
         grading = run.conditions.get("parser"), run.conditions.get("judge")
-        metric = score and (score.metric, score.by)
-        return run.benchmark.name, run.data_name, settings, grading, metric
+        # The title names the labels of an average, which are no setting of every benchmark.
+        return _title(each), settings, grading, score and (score.metric, score.by)
 
     return design(entry) == design(line[0]) and all(entry.seed != each.seed for each in line)
 
@@ -103,7 +103,7 @@ def _lines(lines: Sequence[Sequence[_Entry]], runs: Sequence[Run]) -> Iterator[C
         flags = [flag for entry in line for flag in _flags(entry.run, rivals)]
         score, seeds = _over_seeds([score for entry in line if (score := entry.score())])
         yield CardLine(
-            title=title + f" ({run.folder.path.resolve().name})" * (len(rivals) > 1),
+            title=title + f" ({_name_among(run, rivals)})" * (len(rivals) > 1),
             view=run.benchmark.name,
             run=run.name,
             score=score,
@@ -120,6 +120,13 @@ def _title(entry: _Entry) -> str:
     where = ", ".join(filter(None, [entry.run.data_name, part]))
     benchmark = entry.run.benchmark
     return (benchmark.title or benchmark.name) + f" · {where}" * bool(where)
+
+
+def _name_among(run: Run, rivals: Sequence[Run]) -> str:
+    """Its folder's name, unless others share that, as in a study."""
+    own, *names = (each.folder.path.resolve().name for each in (run, *rivals))
+    detail = run.name.removeprefix(model_name(run.folder)).strip(" ()")
+    return own if names.count(own) == 1 else detail or run.name
 
 
 def _flags(run: Run, rivals: Sequence[Run]) -> Iterator[str]:

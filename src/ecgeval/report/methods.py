@@ -21,6 +21,7 @@ _STATISTICS_REFERENCES = (
     "Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal "
     "of Statistics 6(2), 65-70.",
 )
+_STATED_CONDITIONS = ("takes", "layout", "history", "opening", "parser", "judge")
 _NAMED_PACKAGES = ("python", "numpy", "scikit-learn", "onnxruntime", "torch", "transformers")
 
 
@@ -64,8 +65,8 @@ def _on_runs(data: str, runs: Sequence[Run]) -> Iterator[str]:
     remarks: dict[str, dict[str, None]] = {}
     for run in runs:
         controls = [f"also asked {UNDER[control]}" for control in controls_of(run)]
-        judge = [text for text in [run.conditions.get("judge", "")] if "judged by" in text]
-        if own := "; ".join([*controls, *judge, *run.flags()]):
+        conditions = filter(None, map(run.conditions.get, _STATED_CONDITIONS))
+        if own := "; ".join([*controls, *conditions, *run.flags()]):
             remarks.setdefault(own, {})[run.name] = None
     yield from (f"For {_listed(list(names))}: {remark}." for remark, names in remarks.items())
 
