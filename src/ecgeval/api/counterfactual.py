@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -16,6 +15,7 @@ from ecgeval.api.benchmarks import (
     run_chat,
     score_chat,
 )
+from ecgeval.api.encoders import held
 from ecgeval.benchmarks.counterfactual.edited_records import EditedRecords, EditOptions, Sampling
 from ecgeval.benchmarks.counterfactual.predictor_outputs import edits_for
 from ecgeval.benchmarks.counterfactual.store import BENCHMARK
@@ -96,7 +96,7 @@ def run_counterfactual(
         log.warning("--fit-limit has no effect on %s, which is not an encoder.", backend.name)
     if isinstance(backend, ChatBackend):
         return run_chat(BENCHMARK, data, backend, out, Grading(), settings)
-    with nullcontext() if isinstance(model, EncoderBackend) else backend:
+    with held(backend, model):
         refuse_chat_options(settings)
         sampling = Sampling(settings["limit"], settings.get("seed", 0), fit_limit)
         workers = Workers(settings.get("jobs"), settings.get("cluster"))

@@ -10,11 +10,7 @@ from typer import Option
 
 import ecgeval
 from ecgeval.cli import groups, options
-from ecgeval.cli.output import (
-    exit_on_failures,
-    print_table,
-    say,
-)
+from ecgeval.cli.output import exit_on_failures, print_table, say
 from ecgeval.support.text import counted
 
 if TYPE_CHECKING:

@@ -9,13 +9,7 @@ from typer import Argument, Option
 
 import ecgeval
 from ecgeval.cli import groups, options
-from ecgeval.cli.output import (
-    exit_on_failures,
-    print_json,
-    print_notes,
-    print_table,
-    say,
-)
+from ecgeval.cli.output import exit_on_failures, print_json, print_notes, print_table, say
 from ecgeval.support.text import counted, some_of
 
 if TYPE_CHECKING:

@@ -8,11 +8,7 @@ from typer import Option
 
 import ecgeval
 from ecgeval.cli import groups, options
-from ecgeval.cli.output import (
-    exit_on_failures,
-    print_json,
-    say,
-)
+from ecgeval.cli.output import exit_on_failures, print_json, say
 from ecgeval.support.text import counted
 
 app = typer.Typer()

@@ -12,10 +12,7 @@ from typer import Argument, Option
 
 import ecgeval
 from ecgeval.cli import groups, options
-from ecgeval.cli.output import (
-    print_dry_run,
-    print_export,
-)
+from ecgeval.cli.output import print_dry_run, print_export
 
 app = typer.Typer(help="The step-by-step exam of ECG-Reasoning-Benchmark.", no_args_is_help=True)
 

@@ -76,7 +76,7 @@ def _files(
     for section in sections_of(runs):
         own = [run for run in runs if run.benchmark.name == section.id] or runs
         notice = simulation_notice(own) or ""
-        for block, _ in leaves(section.blocks):
+        for block in leaves(section.blocks):
             if isinstance(block, Cards):
                 block = replace(cards_table(block), is_ranked=True, notice=notice)
             if isinstance(block, Charts) and with_figures:

@@ -81,7 +81,7 @@ def _is_leading(block: Block) -> bool:
 def _notes_not_shown(runs: Sequence[Run], blocks: Sequence[Block]) -> Iterator[str]:
     """Each note once, with the runs that it is about."""
     shown: list[str] = []
-    for block, _ in leaves(blocks):
+    for block in leaves(blocks):
         if isinstance(block, Text):
             shown.append(block.text)
         elif isinstance(block, Bullets | Warnings):

@@ -6,18 +6,16 @@ from dataclasses import replace
 from ecgeval.report.blocks import Block, Bullets, Charts, Folded, Picker, Table, Viewer, Warnings
 
 
-def leaves(
-    blocks: Sequence[Block], choices: Sequence[str] = ()
-) -> Iterator[tuple[Block, Sequence[str]]]:
-    """Each block that holds no other, with the choices of the pickers that lead to it."""
+def leaves(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Each block that holds no other."""
     for block in blocks:
         if isinstance(block, Picker):
-            for name, own in block.choices.items():
-                yield from leaves(own, [*choices, name])
+            for own in block.choices.values():
+                yield from leaves(own)
         elif isinstance(block, Folded):
-            yield from leaves(block.blocks, choices)
+            yield from leaves(block.blocks)
         else:
-            yield block, choices
+            yield block
 
 
 def mapped(
@@ -25,7 +23,10 @@ def mapped(
     change: Callable[[Block, Sequence[str]], Block],
     choices: Sequence[str] = (),
 ) -> list[Block]:
-    """The blocks with `change` applied to each of their `leaves`, and without the empty ones."""
+    """The blocks with each of their `leaves` changed, and without the empty ones.
+
+    `change` is also given the choices of the pickers that lead to the block.
+    """
     changed: list[Block] = []
     for block in blocks:
         if isinstance(block, Picker):

@@ -22,7 +22,7 @@ _GAP = re.compile(r"[\s\ufeff\x1a]*")
 
 def read_json(path: Path) -> Any:
     """The one JSON document in a file."""
-    documents = [document for _, document in _documents(read_text(path), path)]
+    documents = [document for _, document in _documents(path)]
     if len(documents) != 1:
         raise EcgevalError(
             f"holds {len(documents)} JSON documents, not one",
@@ -52,12 +52,7 @@ def read_stored(path: Path, kind: type[Stored], cure: str) -> Stored:
 
 def read_json_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each object of a JSON Lines file or a JSON array, with its place (`line 3`, `item 3`)."""
-    return json_rows(read_text(path), path)
-
-
-def json_rows(text: str, source: object) -> Iterator[tuple[str, dict[str, Any]]]:
-    """As `read_json_rows`, for text that has been read already."""
-    for line, document in _documents(text, source):
+    for line, document in _documents(path):
         if isinstance(document, list):
             rows = [(f"item {number}", row) for number, row in enumerate(document, 1)]
         else:
@@ -66,13 +61,14 @@ def json_rows(text: str, source: object) -> Iterator[tuple[str, dict[str, Any]]]
             if not isinstance(row, dict):
                 raise EcgevalError(
                     f"{place} is not a JSON object",
-                    source=source,
+                    source=path,
                     cure="Give one {...} object for each item.",
                 )
             yield place, row
 
 
-def _documents(text: str, source: object) -> Iterator[tuple[int, Any]]:
+def _documents(path: Path) -> Iterator[tuple[int, Any]]:
+    text = read_text(path)
     title = _TITLE_LINES.match(text)
     line, start, end = 1, 0, title.end() if title else 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
@@ -84,7 +80,7 @@ def _documents(text: str, source: object) -> Iterator[tuple[int, Any]]:
             why = f"not valid ({error})" if isinstance(error, ValueError) else "nested too deeply"
             raise EcgevalError(
                 f"the JSON that starts at line {line} is {why}",
-                source=source,
+                source=path,
                 cure="Repair or remove it; the file may have been cut off.",
             ) from error
         yield line, document

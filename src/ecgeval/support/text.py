@@ -38,19 +38,14 @@ def decode(content: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_bytes(path: Path) -> bytes:
-    """A user's file, or an error that says why it cannot be read."""
+def read_text(path: Path) -> str:
+    """A user's text file, whatever its encoding and line ends."""
     try:
-        return path.read_bytes()
+        return decode(path.read_bytes())
     except OSError as error:
         raise EcgevalError(
             f"cannot be read ({error.strerror})", source=path, cure="Check the path."
         ) from error
-
-
-def read_text(path: Path) -> str:
-    """A user's text file, whatever its encoding and line ends."""
-    return decode(read_bytes(path))
 
 
 def printable(text: object) -> str:
