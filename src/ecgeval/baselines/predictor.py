@@ -12,6 +12,7 @@ from ecgeval.baselines.rules.picture_tasks import finding_of, report_of, subject
 from ecgeval.baselines.signals import SignalCache, digitizer_version
 from ecgeval.benchmarks.images.lexicon import with_wider
 from ecgeval.benchmarks.images.prompts import NONE, question_posed
+from ecgeval.datasets.vocabulary import vocabulary_name
 from ecgeval.ecg.value import Ecg
 from ecgeval.models.chat.protocol import CallError, ChatBackend, Conversation, Reply
 from ecgeval.models.config import ModelConfig, Options
@@ -68,21 +69,18 @@ class PredictorChat(ChatBackend):
         self._predictor.close()
 
     def _margins_of(self, ecg: Ecg) -> dict[str, float]:
-        """How far each finding's output is above its threshold."""
+        """How far each output is above its threshold, by label and by finding."""
         (outputs,) = self._predictor.embed_each([ecg])
         if isinstance(outputs, str):
             raise CallError(outputs)
         own = {
-            finding_of(label): value - self._threshold(label, value)
+            label: value - self._threshold(label, value)
             for label, value in zip(self._predictor.labels, outputs.tolist(), strict=True)
         }
         # An infarction is as likely as the likeliest kind of it, unless it has its own output.
-        wider = {
-            wide: own[part]
-            for part in sorted(own, key=own.__getitem__)
-            for wide in with_wider([part])
-        }
-        margins = wider | own
+        rising = sorted(own, key=own.__getitem__)
+        margins = {wide: own[label] for label in rising for wide in with_wider([finding_of(label)])}
+        margins |= {name: own[label] for label in rising if (name := vocabulary_name(label))} | own
         return ({"abnormal": -margins["norm"]} if "norm" in margins else {}) | margins
 
     def _threshold(self, label: str, value: float) -> float:
@@ -116,7 +114,7 @@ class PredictorChat(ChatBackend):
 
     def _known(self, options: Iterable[str], margins: Mapping[str, float]) -> dict[str, float]:
         """The margin of each option that the predictor has an output for."""
-        findings = {option: finding_of(option) for option in options}
+        findings = {o: o if o in margins else finding_of(o) for o in options}
         if new := {o for o, finding in findings.items() if finding not in margins} - self._unknown:
             if len(self._unknown) < 20:
                 log.warning("%s has no output for: %s.", self.name, "; ".join(sorted(new)))

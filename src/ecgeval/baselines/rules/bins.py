@@ -18,10 +18,8 @@ def answer(dialogue: Context) -> str | None:
     bins = {option: found for option in options if (found := range_of(option))}
     if not bins or position is None:
         return None
-    quantity = _quantity_asked(dialogue, position)
-    if quantity is None or dialogue.analysis is None:
-        return options[len(options) // 2]
-    value = _measure(quantity, dialogue.analysis, position)
+    quantity, analysis = _quantity_asked(dialogue, position), dialogue.analysis
+    value = _measure(quantity, analysis, position) if quantity and analysis else None
     return options[len(options) // 2] if value is None else nearest_bin(value, bins)
 
 
