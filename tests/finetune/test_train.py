@@ -263,6 +263,13 @@ def test_modules_fractions_and_bad_records_reach_one_report(altered, cohort, tmp
     assert {s.n for s in ecgeval.compare(*runs).scores if s.metric == "macro_auroc"} == {24}
     ecgeval.write_report(runs, out=tmp_path / "report.html")
     assert "Label efficiency" in (tmp_path / "report.html").read_text("utf-8")
+    # Trainings that differ in more than the fraction are no points of one curve.
+    other = shutil.copytree(runs[0], tmp_path / "other")
+    record = json.loads((other / "run.json").read_text())
+    record["settings"]["epochs"] += 1
+    (other / "run.json").write_text(json.dumps(record))
+    ecgeval.write_report([other, out], out=tmp_path / "report.html")
+    assert "Label efficiency" not in (tmp_path / "report.html").read_text("utf-8")
     with pytest.raises(EcgevalError, match="--option encoder="):
         ecgeval.get_predictor(f"trained/{out}")
     assert ecgeval.get_predictor(f"trained/{out}", options={"encoder": tiny()}).labels == ("fast",)

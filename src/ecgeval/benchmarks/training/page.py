@@ -8,6 +8,8 @@ from ecgeval.report import charts
 from ecgeval.report.blocks import Block, Chart, Charts, Row, ScoreCell, Table, one_of
 from ecgeval.report.runs import Run, by_exam
 from ecgeval.report.tables import merit
+from ecgeval.results.run_names import run_names
+from ecgeval.support.files import digest
 
 _LOSSES = {"training_loss": "training", "validation_loss": "validation"}
 _VALIDATION = {"macro_auroc": "macro AUROC", "r2": "mean R²"}
@@ -55,19 +57,21 @@ def _table(title: str, runs: Sequence[Run]) -> Table:
 
 
 def _label_efficiency(runs: Sequence[Run]) -> Iterator[Chart]:
-    """Drawn where one model was trained on several fractions of the labels."""
-    lines: dict[tuple[str, int], dict[int, ScoreCell]] = defaultdict(dict)
+    """A line joins the trainings that differ only in their fraction of the labels."""
+    alike: dict[str, list[tuple[Run, ScoreCell]]] = defaultdict(list)
     heading = next((heading for run in runs for heading in _test_scores(run)), "")
     for run in sorted(runs, key=lambda run: run.scores.counts["training"]):
         if score := _test_scores(run).get(heading):
-            settings, records = run.folder.record.settings, run.scores.counts["training"]
-            lines[settings["model"]["name"], settings["seed"]][records] = score
+            settings = run.folder.record.settings.items()
+            recipe = {k: v for k, v in settings if k != "fraction" and not k.endswith("_sha256")}
+            alike[digest(recipe)].append((run, score))
+    names = run_names([own[-1][0].folder for own in alike.values()])
+    lines = {
+        name: {run.scores.counts["training"]: score for run, score in own}
+        for name, own in zip(names, alike.values(), strict=True)
+    }
     if any(len(points) > 1 for points in lines.values()):
-        has_seeds = len({seed for _, seed in lines}) > 1
-        traces = [
-            charts.series(at, f"{name}, seed {seed}" if has_seeds else name, points)
-            for at, ((name, seed), points) in enumerate(lines.items())
-        ]
+        traces = [charts.series(at, *line) for at, line in enumerate(lines.items())]
         figure = charts.figure(traces, "training records", heading, xaxis={"type": "log"})
         yield Chart("Label efficiency", figure, "The test score against the number of labels.")
 
