@@ -39,6 +39,7 @@ class CounterfactualTask(ChatTask[Item]):
         if config.controls:
             cure = "Leave it out: no fixed answer is right on both sides of a pair."
             raise EcgevalError("the counterfactuals take no --control", cure=cure)
+        # Refuses a layout on which the `grid` nuisance cannot be drawn.
         self._layout = Style(options.get("layout", DEFAULT_LAYOUT), grid="green").layout
         self._edited = EditedRecords(data, Sampling(config.limit, config.seed), options)
         wording = CounterfactualPrompts.load(options.get("prompts"))

@@ -50,7 +50,7 @@ def _in_asking(run: ReasoningRun) -> Iterator[str]:
 def _in_grading(run: ReasoningRun) -> Iterator[str]:
     judge = run.info.judge
     if judge is None or not run.info.judge_all:
-        yield f"replies are read by the {run.info.parser} reader, not all by a judging model"
+        yield f"replies are read by the {run.info.parser} parser, not all by a judging model"
         return
     yield "the judge's rubric is in ecgeval's words"
     if PAPER_JUDGE not in judge["name"]:

@@ -52,7 +52,8 @@ def select(
         records = {id: record for id, record in records.items() if record.fold in folds}
     skipped = [case for case in cases if case.id not in records] if skip_missing else []
     candidates = [case for case in cases if case.id in records or not skip_missing]
-    chosen = even_sample(candidates, limit, seed)
+    taken = {case.id for case in (in_even_order(candidates, seed)[:limit] if limit else candidates)}
+    chosen = [case for case in candidates if case.id in taken]
     absent = [case for case in chosen if case.id not in records]
     if not records:
         wanted = some_of(sorted({case.metadata.data_source for case in cases}))
@@ -76,16 +77,6 @@ def select(
             _ecg_ids(skipped),
         )
     return Selection(chosen, records, [case.id for case in skipped])
-
-
-def even_sample(cases: Sequence[Case], limit: int | None, seed: int) -> list[Case]:
-    """At most `limit` cases in their order, even over diagnoses and, within each, over answers."""
-    if limit is not None and limit < 1:
-        raise EcgevalError(f"cannot take {limit} cases", cure="Give --limit 1 or more.")
-    if limit is None or limit >= len(cases):
-        return list(cases)
-    taken = {case.id for case in in_even_order(cases, seed)[:limit]}
-    return [case for case in cases if case.id in taken]
 
 
 def in_even_order(cases: Sequence[Case], seed: int) -> list[Case]:

@@ -182,3 +182,11 @@ def test_a_value_at_its_limit_is_asked_only_as_too_close(pr_ladder, tmp_path, op
         assert case.metadata.model_extra["labelled_by"] == "the analyser alone"
         ecg = ecgeval.read(pr_ladder / f"{case.metadata.ecg_id}.hea")
         assert wrong_replies(model, case, ecg) == []
+
+
+def test_a_diagnosis_that_has_no_close_calls_is_named(pr_ladder, tmp_path):
+    diagnoses = ["first_degree_av_block", "second_degree_av_block"]
+    built = ecgeval.build_reasoning(
+        pr_ladder, out=tmp_path / "c.jsonl", diagnoses=diagnoses, borderline=True, jobs=1
+    )
+    assert any(note.endswith("have no cases: second_degree_av_block.") for note in built.notes)

@@ -43,24 +43,15 @@ def choose(
         return False
 
     diagnoses = random.Random(config.seed).sample(config.diagnoses, len(config.diagnoses))
-    rounds = {
-        name: per_answer
-        for name in diagnoses
-        # With close calls wanted, a diagnosis that can have none is left out.
-        if all(_routes(name, verdict) for verdict in config.verdicts)
-    }
+    rounds = dict.fromkeys(filter(config.is_possible, diagnoses), per_answer)
     for number in range(per_answer):
         for name in rounds:
             for verdict in config.verdicts if number < rounds[name] else ():
                 if len(picks) == limit:
                     return picks
-                if not take(_routes(name, verdict)):
+                if not take([route for route in ROUTES[name] if route.end.present == verdict]):
                     rounds[name] = min(rounds[name], max(number + 1, LEEWAY))
     return picks
-
-
-def _routes(diagnosis: str, verdict: bool | None) -> list[Route]:
-    return [route for route in ROUTES[diagnosis] if route.end.present == verdict]
 
 
 def _queues(survey: Survey, per_answer: int) -> dict[str, deque[Candidate]]:

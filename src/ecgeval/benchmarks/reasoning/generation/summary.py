@@ -8,7 +8,7 @@ from pathlib import Path
 from ecgeval.benchmarks.reasoning.cases import GROUNDINGS, Case
 from ecgeval.benchmarks.reasoning.generation.composer import BY_ANALYSER
 from ecgeval.benchmarks.reasoning.generation.routes import ROUTES
-from ecgeval.benchmarks.reasoning.generation.survey import Survey
+from ecgeval.benchmarks.reasoning.generation.survey import Survey, SurveyConfig
 from ecgeval.benchmarks.reasoning.generation.templates import ANSWERS
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.support.errors import Failure
@@ -84,12 +84,16 @@ def summarise(
         {stage: stages[stage] for stage in GROUNDINGS},
         dict(dropped.most_common()),
         dict(unasked.most_common()),
-        [*dataset.notes, *_notes(cases, paths)],
+        [*dataset.notes, *_notes(cases, paths, survey.config)],
         failures,
     )
 
 
-def _notes(cases: Sequence[Case], paths: Sequence[PathCount]) -> Iterator[str]:
+def _notes(
+    cases: Sequence[Case], paths: Sequence[PathCount], config: SurveyConfig
+) -> Iterator[str]:
+    if never := [name for name in config.diagnoses if not config.is_possible(name)]:
+        yield f"These are never too close to call, and so have no cases: {', '.join(never)}."
     if alone := sum(case.metadata.get("labelled_by") == BY_ANALYSER for case in cases):
         yield f"No human label confirms {counted(alone, 'case')}: they rest on the analyser alone."
     supply = Counter[tuple[str, str]]()

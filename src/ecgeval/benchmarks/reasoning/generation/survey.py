@@ -14,7 +14,7 @@ from ecgeval.analysis.result import Analysis
 from ecgeval.benchmarks.reasoning.generation.evidence import Evidence
 from ecgeval.benchmarks.reasoning.generation.margins import sure_answers
 from ecgeval.benchmarks.reasoning.generation.precision import LOWEST_RATE_HZ
-from ecgeval.benchmarks.reasoning.generation.routes import agreement, route_taken
+from ecgeval.benchmarks.reasoning.generation.routes import ROUTES, agreement, route_taken
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
@@ -37,6 +37,10 @@ class SurveyConfig:
     verdicts: Collection[bool | None]
     kept: int
     seed: int
+
+    def is_possible(self, diagnosis: str) -> bool:
+        """Whether it can have every verdict that is wanted. Some have no close calls."""
+        return {route.end.present for route in ROUTES[diagnosis]}.issuperset(self.verdicts)
 
 
 class Candidate(NamedTuple):
