@@ -64,7 +64,7 @@ def simulate_ecg(
         pr_ms: The PR interval, likewise.
         qrs_ms: The QRS duration, likewise.
         axis_deg: The frontal QRS axis, likewise.
-        age: The person's age in years, likewise.
+        age: The person's age in years, which also shifts the intervals, the axis and the voltages.
         visit: Another number gives another recording of the same person.
 
     Returns:
