@@ -78,3 +78,13 @@ def test_names():
     for wrong in ("humm", "hum:4", "swapped_arms:2"):
         with pytest.raises(EcgevalError, match="unknown"):
             shifts_named(wrong)
+
+
+@pytest.mark.parametrize("name", ["narrow_filter", "low_rate"])
+@pytest.mark.parametrize(("rate", "length"), [(500, 1001), (257, 1003), (128, 333)])
+def test_a_filter_leaves_missing_samples_missing(name, rate, length):
+    signal = np.random.default_rng(0).normal(size=(12, length))
+    signal[3:, length // 4 :] = np.nan
+    for shift in shifts_named(name):
+        shifted = shift(Ecg(signal, rate))
+        np.testing.assert_array_equal(np.isnan(shifted.signal), np.isnan(signal))

@@ -16,7 +16,7 @@ from ecgeval.support.errors import RecordError, checked_name
 from ecgeval.support.files import seed_for
 
 #: Raise it whenever a shifted signal changes, so that stored outputs are not resumed.
-REVISION = 1
+REVISION = 2
 
 Change: TypeAlias = Callable[[Ecg, Any, Generator], Ecg]
 
@@ -68,7 +68,7 @@ def _filter(ecg: Ecg, band: tuple[float, float], rng: Generator) -> Ecg:
     signal = ecg.filled().signal
     # Starting from the mean level spares the first second a transient.
     centred = signal - signal.mean(axis=1, keepdims=True)
-    return replace(ecg, signal=sosfilt(np.vstack(sections), centred))
+    return _with_same_gaps(ecg, sosfilt(np.vstack(sections), centred))
 
 
 def _low_rate(ecg: Ecg, rate: float, rng: Generator) -> Ecg:
@@ -76,7 +76,12 @@ def _low_rate(ecg: Ecg, rate: float, rng: Generator) -> Ecg:
     if ecg.rate <= rate:
         return ecg
     restored = ecg.resampled(rate).resampled(ecg.rate)
-    return replace(ecg, signal=restored.signal[:, : ecg.signal.shape[1]])
+    return _with_same_gaps(ecg, restored.signal[:, : ecg.signal.shape[1]])
+
+
+def _with_same_gaps(ecg: Ecg, signal: np.ndarray) -> Ecg:
+    """A filter needs the gaps filled, but a model must not take the filling for a signal."""
+    return replace(ecg, signal=np.where(np.isnan(ecg.signal), np.nan, signal))
 
 
 def _swapped(title: str, reversal: str) -> ShiftKind:
