@@ -37,7 +37,7 @@ def ludb_table(results: list[Measure]) -> Iterator[str]:
         yield f"| {' | '.join([str(f1.by['boundary']), *counts, *figures])} |"
     yield "\n| A record's | Records | Mean absolute error, ms |\n|---|---|---|"
     for each in results[len(of_boundaries) :]:
-        yield f"| {each.by['interval']} | {len(each.items)} | {_shown(each)} |"
+        yield f"| {each.by['interval']} | {each.values[:, 1].sum():.0f} | {_shown(each)} |"
 
 
 def ptbxl_table(folder: Path, folds: list[int], weights: Path) -> Iterator[str]:

@@ -45,6 +45,16 @@ def test_figures_worked_by_hand():
     assert scores["absolute_error_ms", "QRS"] == pytest.approx(20)
 
 
+def test_a_record_without_a_pr_interval_is_not_counted_for_it():
+    records = {
+        id: (Delineation(tuple(waves), {"I": tuple(waves)}), {"I": waves})
+        for id, waves in (("sinus", MARKS[:3]), ("no P", MARKS[:1]))
+    }
+    *_, pr, qrs = ludb_table(list(measures(records)))
+    assert pr.startswith("| PR | 1 |")
+    assert qrs.startswith("| QRS | 2 |")
+
+
 @pytest.mark.parametrize("rate", [None, 100])
 def test_accuracy_on_held_out_patients(test_data, rate):
     results = on_ludb(test_data / "ludb", "test", WEIGHTS, rate)
