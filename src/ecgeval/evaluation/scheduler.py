@@ -1,11 +1,12 @@
 """The scheduler: it makes the calls that have no reply yet, several at once."""
 
+import gc
 import logging
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from operator import methodcaller
 from typing import TYPE_CHECKING
@@ -51,11 +52,22 @@ def ask_all(
     budget = total if most_calls is None else min(total, most_calls)
     with (
         progress(label, budget) as advance,
+        _heap_frozen(),
         closing(_views([work.item for work in waiting], workers)) as views,
     ):
         scheduler = Scheduler(model, transcript, advance, budget)
         scheduler.run(waiting, views)
     return budget - scheduler.budget
+
+
+@contextmanager
+def _heap_frozen() -> Iterator[None]:
+    """A search of a loaded exam for garbage would halt every call for half a second."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _views(items: Sequence[Item], workers: "Workers | None") -> Generator[View | Failure]:
