@@ -58,6 +58,7 @@ SAVERS = {
     "indexed.csv": WIDE.reset_index().to_csv,
     "labelled.csv": WIDE.assign(label=[0, 1, 1], age=50, fold10=1).to_csv,
     "lists.csv": LISTS.to_csv,
+    "semicolons.csv": LISTS.set_index([["af;cd"] * 3]).to_csv,
     "spaced.csv": LISTS.assign(embedding=[" ".join(map(str, row)) for row in MATRIX]).to_csv,
     "arrays.csv": LISTS.assign(embedding=list(MATRIX)).to_csv,
     "wide.parquet": WIDE.assign(label=[0, 1, 1]).to_parquet,
@@ -160,6 +161,8 @@ REFUSED = {
     "bare.csv": (lambda p: np.savetxt(p, MATRIX, delimiter=","), "which record"),
     "words.csv": (lambda p: p.write_text("id,qt,label\na,400,1\n"), "which columns"),
     "typo.csv": (lambda p: p.write_text("id,e0,e1\na,1,2\nb,1,2x\n"), "line 3 holds '2x'"),
+    "marks.csv": (lambda p: p.write_text("id;e0;e1\na;0,5;1\nb;2,325;100\n"), "line 3 .*'2,325'"),
+    "mixed.csv": (lambda p: p.write_text("id;e0;e1\na;0,5;-2.325\n"), "group thousands"),
     "long.csv": (lambda p: p.write_text("id,e0,e1\na,1,2\nb,1,2,3\n"), "line 3 has 4 cells"),
     "printed.csv": (LISTS.assign(embedding=[np.ones(1024)] * 3).to_csv, "shortened"),
     "empty.csv": (Path.touch, "holds no table"),
@@ -187,6 +190,16 @@ def test_a_file_that_would_need_a_guess_is_refused(name, tmp_path):
         ecgeval.get_encoder(f"file/{tmp_path / name}")
 
     assert str(refusal.value).count(str(tmp_path / name)) == 1
+
+
+def test_the_fingerprint_of_a_matrix_follows_its_ids(tmp_path):
+    np.save(tmp_path / "e.npy", MATRIX)
+    fingerprints = set()
+    for ids in ("a\nb\nc", "b\na\nc"):
+        written(tmp_path, ids, "e.ids.txt")
+        fingerprints.add(ecgeval.get_encoder(f"file/{tmp_path}/e.npy").fingerprint())
+
+    assert len(fingerprints) == 2
 
 
 def test_it_cannot_embed_a_signal_and_its_fingerprint_follows_the_file(tmp_path):

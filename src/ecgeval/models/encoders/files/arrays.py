@@ -50,8 +50,8 @@ def read_npz(path: Path) -> VectorTable:
     return _paired(record_ids.ravel(), matrix, path, datasets)
 
 
-def read_npy(path: Path) -> VectorTable:
-    """A matrix, whose ids are in `NAME.ids.txt` or `NAME.ids.npy` beside it."""
+def ids_file(path: Path) -> Path:
+    """`NAME.ids.txt` or `NAME.ids.npy`, beside the matrix `NAME.npy`."""
     beside = [f"{path.stem}{mark}ids{end}" for mark in "._" for end in (".txt", ".npy")]
     file = next((path.with_name(name) for name in beside if path.with_name(name).is_file()), None)
     if file is None:
@@ -60,7 +60,12 @@ def read_npy(path: Path) -> VectorTable:
             source=path,
             cure=f"Put the ids in {beside[0]}, one on each line.",
         )
-    if file.suffix == ".npy":
+    return file
+
+
+def read_npy(path: Path) -> VectorTable:
+    """A matrix, with its ids in a file of their own."""
+    if (file := ids_file(path)).suffix == ".npy":
         return _paired(_load(file).ravel(), _load(path), path)
     ids = [line for line in read_text(file).strip("\x1a").split("\n") if line.strip()]
     return _paired(ids[1:] if ids and plain(ids[0]) in ID_NAMES else ids, _load(path), path)

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,8 @@ from ecgeval.support.text import read_text
 
 # `[1, 2]`, `[1. 2.]`, `array([1., 2.], dtype=float32)` and `tensor([1., 2.])`.
 _LIST = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")
+_WHOLE_LIST = re.compile(rf"[\w.(\[ ]*{_LIST.pattern}")
+_AMBIGUOUS = re.compile(r"\D?\d{1,3}[.,]\d{3}")
 
 
 def read_delimited(path: Path) -> VectorTable:
@@ -79,7 +82,7 @@ def _is_list(cell: str) -> bool:
 def _count_numbers(cells: list[str]) -> int:
     """How many numbers a row holds. A whole list counts for more than the pieces of a split one."""
     spaced = (cell for cell in cells[1:] if " " in cell and all(map(is_number, cell.split())))
-    lists = {*spaced, *(cell for cell in cells if len(cells) > 1 and _LIST.search(cell))}
+    lists = {*spaced, *(cell for cell in cells if len(cells) > 1 and _WHOLE_LIST.match(cell))}
     return sum(map(is_number, cells)) + sum(len(_items(cell)) + 1 for cell in lists)
 
 
@@ -112,19 +115,26 @@ def _items(cell: str) -> list[str]:
     return re.findall(r"[^\s,]+", inside[1] if inside else cell)
 
 
+@np.errstate(over="ignore")
 def _numbers(cells: Sequence[str], line: int, path: Path) -> NDArray[np.float32]:
-    with np.errstate(over="ignore"):
-        try:
-            return np.array(cells, dtype=np.float32)
-        except ValueError:
-            pass
-        try:
-            return parse_numbers(pa.array(cells)).astype(np.float32)
-        except NotANumberError as error:
-            # NumPy prints only the ends of a long array.
-            shortened = "The vectors were shortened as they were saved; save them with .tolist()."
+    with suppress(ValueError):
+        return np.array(cells, dtype=np.float32)
+    try:
+        values = parse_numbers(pa.array(cells))
+    except NotANumberError as error:
+        # NumPy prints only the ends of a long array.
+        shortened = "The vectors were shortened as they were saved; save them with .tolist()."
+        raise EcgevalError(
+            f"line {line} holds {error.text[:40]!r}, which is not a number",
+            source=path,
+            cure=shortened if error.text == "..." else "Correct it.",
+        ) from None
+    # One row is too little evidence that a mark groups thousands.
+    for at in np.flatnonzero(np.abs(values) >= 1000):
+        if _AMBIGUOUS.fullmatch(cells[at]):
             raise EcgevalError(
-                f"line {line} holds {error.text[:40]!r}, which is not a number",
+                f"line {line} holds {cells[at]!r}, whose mark may be decimal or group thousands",
                 source=path,
-                cure=shortened if error.text == "..." else "Correct it.",
-            ) from None
+                cure="Save the numbers with decimal points and no thousands marks.",
+            )
+    return values.astype(np.float32)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ecgeval.datasets.record import Record
 from ecgeval.ecg.value import Ecg
 from ecgeval.models.config import ModelConfig, Options
-from ecgeval.models.encoders.files.arrays import read_npy, read_npz, read_record_files
+from ecgeval.models.encoders.files.arrays import ids_file, read_npy, read_npz, read_record_files
 from ecgeval.models.encoders.files.delimited import read_delimited
 from ecgeval.models.encoders.files.parquet import read_parquet
 from ecgeval.models.encoders.files.table import VectorTable
@@ -122,7 +122,8 @@ def _parts(id: str) -> list[str]:
 def _read(path: Path) -> tuple[list[Path], list[VectorTable]]:
     """The files at `path`, and their tables. Among several, each is named after its dataset."""
     if path.is_file():
-        return [path], [_read_file(path)]
+        read = _reader(path)
+        return [path, ids_file(path)] if read is read_npy else [path], [read(path)]
     if not path.is_dir():
         raise EcgevalError("does not exist", source=path, cure="Check the path after file/.")
     files = sorted(
@@ -133,13 +134,13 @@ def _read(path: Path) -> tuple[list[Path], list[VectorTable]]:
     )
     if arrays := [file for file in files if file.suffix.lower() == ".npy"]:
         return arrays, [read_record_files(path, arrays)]
-    tables = {file: _read_file(file) for file in files if file.suffix.lower() in _TABLE_SUFFIXES}
+    tables = {file: _reader(file)(file) for file in files if file.suffix.lower() in _TABLE_SUFFIXES}
     if len(tables) > 1:
         for file, table in tables.items():
             tables[file] = replace(table, datasets=table.datasets or [file.stem] * len(table.ids))
     return list(tables), list(tables.values())
 
 
-def _read_file(path: Path) -> VectorTable:
+def _reader(path: Path) -> Callable[[Path], VectorTable]:
     with path.open("rb") as file:
-        return _READERS_BY_MAGIC.get(file.read(4), read_delimited)(path)
+        return _READERS_BY_MAGIC.get(file.read(4), read_delimited)
