@@ -1,6 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import chdir, closing, suppress
 
 import psutil
 import pytest
@@ -25,6 +25,13 @@ def has_ended(pid):
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     return True
+
+
+def test_it_starts_again_in_the_folder_where_it_was_made(tmp_path):
+    with chdir(tmp_path):
+        running = Program(program(tmp_path, "answer['reply'] = os.getcwd()"))
+    with closing(running):
+        assert tmp_path.samefile(ask(running))
 
 
 def test_the_hello_may_follow_noise(tmp_path):

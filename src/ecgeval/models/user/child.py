@@ -10,6 +10,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from ecgeval.models.user.secrets import without_keys
@@ -22,10 +23,11 @@ _SECONDS_TO_LEAVE = 2.0
 class Child:
     """A running program. Threads serve its three pipes, so that none of them can fill and stall."""
 
-    def __init__(self, arguments: Sequence[str], withheld: Collection[str] = ()) -> None:
+    def __init__(self, arguments: Sequence[str], folder: Path, withheld: Collection[str]) -> None:
         environment = {name: value for name, value in os.environ.items() if name not in withheld}
         self._process = subprocess.Popen(
             arguments,
+            cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

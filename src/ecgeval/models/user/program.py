@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ecgeval.models.user.child import Child
@@ -70,7 +71,8 @@ class Program:
         withheld: Collection[str] = (),
     ) -> None:
         self.name = f"exec/{command_without_keys(command)}"
-        self._withheld = withheld
+        # A trained model makes its encoder in another folder, where it must also start again.
+        self._folder, self._withheld = Path.cwd(), withheld
         self._arguments = _split(command, self.name)
         self._timeout = timeout
         self._start_timeout = start_timeout or max(timeout, DEFAULT_TIMEOUT_S)
@@ -121,7 +123,7 @@ class Program:
         if self._child is not None:
             return self._child
         try:
-            child = self._child = Child(self._arguments, self._withheld)
+            child = self._child = Child(self._arguments, self._folder, self._withheld)
         except (OSError, ValueError) as error:
             raise EcgevalError(
                 f"cannot start {self._arguments[0]!r} ({getattr(error, 'strerror', error)})",
