@@ -232,19 +232,39 @@ def test_a_file_of_several_datasets_gives_the_vectors_of_this_one(cohort, tmp_pa
 
 
 class Signed:
-    def __init__(self, sign=1):
-        self.sign = sign
+    def __init__(self, sign=1, cls_token=False, output_key=None):
+        self.sign = -sign if cls_token else sign
 
     def embed(self, ecgs):
         return [[self.sign * ecg.signal.std()] for ecg in ecgs]
 
 
-def test_an_encoder_that_was_made_beforehand_keeps_its_arguments(cohort, tmp_path):
-    encoder = ecgeval.get_encoder(f"python/{__name__}:Signed", options={"sign": -1})
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (f"python/{__name__}:Signed", {"sign": -1}),
+        (f"python/{__name__}:Signed", {"cls_token": True}),
+        ("baseline/random", {"seed": 3}),
+    ],
+)
+def test_an_encoder_that_was_made_beforehand_keeps_its_options(model, options, cohort, tmp_path):
+    encoder = ecgeval.get_encoder(model, options=options)
     train(cohort, tmp_path, encoder, mode="linear", labels="size")
     record = next(iter(ecgeval.open_dataset(cohort)))
     predicted = ecgeval.get_predictor(f"trained/{tmp_path}").predict([record.read()])
     assert predicted.item() == pytest.approx(pd.read_csv(cohort)["size"][0], abs=5)
+
+
+def test_an_option_that_the_card_would_lose_is_refused(cohort, tmp_path):
+    model, options = f"python/{__name__}:Signed", {"output_key": "pooled"}
+    with pytest.raises(EcgevalError, match="output_key looks like a key"):
+        train(cohort, tmp_path, model, mode="linear", options=options)
+
+
+def test_pretraining_that_is_declared_too_late_gets_a_warning(cohort, tmp_path, caplog):
+    for seen in (None, ["ptbxl"]):
+        train(cohort, tmp_path, Signed(), mode="linear", limit=40, trained_on=seen)
+    assert caplog.text.count("does not record ptbxl") == 1
 
 
 def test_modules_fractions_and_bad_records_reach_one_report(altered, cohort, tmp_path):

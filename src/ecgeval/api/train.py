@@ -103,7 +103,7 @@ def train(
     targets, given = dataset.targets(names), cast(AnyEncoder, model)
     encoder = get_encoder(given, device=device, options=options, trained_on=trained_on)
     with held(encoder, given):
-        training = Training(dataset, targets, encoder, options, config, split_seed)
+        training = Training(dataset, targets, encoder, config, split_seed)
         with RunFolder.start(out, BENCHMARK, training.settings(), has_work=has_work) as folder:
             folder.note_origins(dataset.origins)
             training.run(folder, workers, use_cache=cache)

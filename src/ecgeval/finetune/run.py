@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
@@ -52,12 +51,11 @@ class Training:
         dataset: Dataset,
         targets: Targets,
         encoder: EncoderBackend,
-        options: Mapping[str, Any] | None,
         config: TrainingConfig,
         split_seed: int,
     ) -> None:
         self._dataset, self._targets, self._encoder = dataset, targets, encoder
-        self._config, self._recipe = config, EncoderRecipe.of(encoder, options)
+        self._config, self._recipe = config, EncoderRecipe.of(encoder)
         #: The earlier training whose network this one starts from, if any.
         self.parent: ModelFolder | None = getattr(encoder, "folder", None)
         self._pooling: Any = None
@@ -99,6 +97,11 @@ class Training:
         """Train, unless the folder holds the finished model."""
         if (folder.path / CARD).exists():
             log.info("The model in %s was finished earlier.", folder.path)
+            card = ModelFolder(f"trained/{folder.path}").card
+            added = {*self._encoder.trained_on} - {*card.pretrained_on, *card.trained_on}
+            if added and card.mode != "scratch":
+                message = "It does not record %s. Give --trained-on wherever you score it."
+                log.warning(message, some_of(sorted(added)))
         else:
             log.info("Split: %s.", self.split.method)
             held_out = self.split.parts >= VALIDATION

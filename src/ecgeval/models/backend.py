@@ -16,6 +16,8 @@ class Backend:
     name: str
     #: Kinds of dataset (`Dataset.kind`) that it was trained on.
     trained_on: tuple[str, ...] = ()
+    #: The `--option`s that the registry made it with. They may hold a key.
+    given_options: Mapping[str, Any] = {}
     _spec: str | None = None
 
     @property

@@ -60,7 +60,7 @@ def get_models(
             seen = as_names(config.trained_on or None) if at in own else ()
             if route := routes.get(at):
                 backend = route.load()(model, replace(config, options=shares[at]))
-                made.enter_context(backend)
+                made.enter_context(backend).given_options = shares[at]
                 seen = (*route.info.trained_on, *seen) if route.info else seen
             backend = backend.also_trained_on(seen) if seen else backend
             backends.append(backend.renamed(short_names[at]) if short_names[at] else backend)

@@ -18,6 +18,7 @@ from ecgeval.models.encoders.protocol import EncoderBackend
 from ecgeval.models.registry import get_model
 from ecgeval.models.trained.patients import PatientHashes
 from ecgeval.models.user.objects import recorded
+from ecgeval.models.user.secrets import HIDDEN
 from ecgeval.models.weights import weights_digest
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.files import digest, write_file
@@ -48,15 +49,18 @@ class EncoderRecipe(BaseModel):
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, encoder: EncoderBackend, options: Mapping[str, Any] | None) -> Self:
-        # A model that was made beforehand brings its factory's arguments in its settings.
-        settings = dict(encoder.settings())
-        given = settings.get("arguments", {}) | recorded(options or {}).get("arguments", {})
+    def of(cls, encoder: EncoderBackend) -> Self:
+        options = recorded(encoder.given_options).get("arguments", {})
+        for name in encoder.given_options:
+            if HIDDEN in str(options.get(name, HIDDEN)):
+                raise EcgevalError(
+                    f"the option {name} looks like a key, so {CARD} cannot keep it",
+                    source=encoder.name,
+                    cure="Read a key from the environment. If it is none, rename the argument.",
+                )
+        folder = None if encoder.spec.startswith("baseline/") else str(Path.cwd())
         return cls(
-            spec=encoder.spec,
-            options={key.rpartition(".")[2]: given[key] for key in sorted(given, key=len)},
-            folder=None if encoder.spec.startswith("baseline/") else str(Path.cwd()),
-            settings=settings,
+            spec=encoder.spec, options=options, folder=folder, settings={**encoder.settings()}
         )
 
     def make(self, name: str, config: ModelConfig, **changes: Any) -> EncoderBackend:

@@ -73,7 +73,11 @@ def split_options(
 
 def recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """What a run's settings say of a factory's arguments. Keys are left out."""
-    shown = {key: value for key, value in arguments.items() if not KEY_LIKE.fullmatch(key)}
+    shown = {
+        name: value
+        for name, value in arguments.items()
+        if isinstance(value, bool) or not KEY_LIKE.fullmatch(name)  # `cls_token=true` is no key.
+    }
     return {"arguments": json.loads(without_keys(json.dumps(shown, default=str)))} if shown else {}
 
 

@@ -15,6 +15,7 @@ _KEY_IN_A_COMMAND = re.compile(
 KEY_LIKE = re.compile(
     r"(.*[_-])?(api_?key|key|token|secret|password|authorization|headers)", re.IGNORECASE
 )
+HIDDEN = "[key]"
 # Placeholders such as "EMPTY" are not keys, and hiding them would garble ordinary words.
 _SHORTEST_KEY = 8
 #: A reply is scored, so only what cannot be a word of it is hidden there.
@@ -34,5 +35,5 @@ def without_keys(text: str, shortest: int = _SHORTEST_KEY) -> str:
     keys = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
     for key in sorted(keys.union(_keys_in_commands), key=len, reverse=True):
         if len(key) >= shortest:
-            text = text.replace(key, "[key]")
+            text = text.replace(key, HIDDEN)
     return text
