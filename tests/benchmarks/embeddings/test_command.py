@@ -41,6 +41,7 @@ def test_a_failed_record_gives_status_one(command):
         (["--label", "afbi"], "unknown label 'afbi'"),
         (["--size", 51], "even number"),
         (["--splits", 1], "Give 2 or more"),
+        (["--seed", 2**32], "Give less than 4294967296"),
         (["--map", "isomap"], "unknown map"),
         (["--skip", "everything"], "unknown part"),
         (["--data", "north=elsewhere"], "two datasets are called 'north'"),

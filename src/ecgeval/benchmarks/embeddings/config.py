@@ -52,9 +52,12 @@ class EmbeddingsConfig:
             ("splits", self.splits, 2),
             ("top", self.top, 1),
             ("repeats", self.repeats, 1),
+            ("seed", self.seed, 0),
         ):
             if value < least:
                 raise EcgevalError(f"--{name} is {value}", cure=f"Give {least} or more.")
+        if self.seed >= 2**32:  # scikit-learn takes no larger one.
+            raise EcgevalError(f"--seed is {self.seed}", cure=f"Give less than {2**32}.")
         for size in self.sizes:
             if size % 2 or size < 2 * self.splits:
                 raise EcgevalError(

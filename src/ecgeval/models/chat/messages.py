@@ -1,6 +1,7 @@
 """A conversation as chat messages, for the models that take only pictures and text."""
 
 import io
+import logging
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,6 +17,8 @@ from ecgeval.support.errors import RecordError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+log = logging.getLogger(__name__)
+
 Message = TypeVar("Message")
 
 _MEDIA_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
@@ -25,6 +28,10 @@ class MessageOptions(Options):
     takes: Takes = "picture"
     #: The rate in Hz at which a signal is written out as text.
     signal_rate: PositiveFloat = 100
+
+    def model_post_init(self, context: Any) -> None:
+        if "signal_rate" in self.model_fields_set and self.takes == "picture":
+            log.warning("signal_rate has no effect without --option takes=signal or takes=both.")
 
     def input_settings(self) -> dict[str, Any]:
         return {} if self.takes == "picture" else {"signal_rate": self.signal_rate}

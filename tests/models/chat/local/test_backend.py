@@ -116,6 +116,12 @@ def test_a_call_that_fails_leaves_later_replies_as_they_were(saved, bad):
     assert model.ask(second).text == stock_reply("idefics3", second)
 
 
+def test_a_signal_rate_with_no_signal_gets_a_warning(saved, caplog):
+    for takes in ("signal", "picture"):
+        local(saved("llama"), takes=takes, signal_rate=50)
+    assert caplog.text.count("signal_rate has no effect") == 1
+
+
 def test_a_text_model_takes_the_signal_and_refuses_a_picture(saved):
     model = local(saved("llama"), takes="signal", signal_rate=1)
     assert model.ask(asking("Rate?", signal=signal())).input_tokens > 100
