@@ -1,17 +1,17 @@
 """The five probes, and the grids of the two presets."""
 
-import importlib
+import pkgutil
 from typing import cast
 
 from ecgeval.probes.protocol import Family, Grid
 
 # Named and not imported, so that a run loads only the libraries of the probes that it uses.
 _FAMILIES = {
-    "logistic": ("logistic", "Logistic"),
-    "tree": ("trees", "DecisionTree"),
-    "forest": ("trees", "Forest"),
-    "xgboost": ("boosting", "Boosting"),
-    "mlp": ("mlp", "Mlp"),
+    "logistic": "logistic:Logistic",
+    "tree": "trees:DecisionTree",
+    "forest": "trees:Forest",
+    "xgboost": "boosting:Boosting",
+    "mlp": "mlp:Mlp",
 }
 PROBES = tuple(_FAMILIES)
 
@@ -88,5 +88,4 @@ GRIDS = {"quick": QUICK, "full": FULL}
 
 
 def family(probe: str) -> Family:
-    module, name = _FAMILIES[probe]
-    return cast(Family, getattr(importlib.import_module(f"ecgeval.probes.{module}"), name))
+    return cast(Family, pkgutil.resolve_name(f"ecgeval.probes.{_FAMILIES[probe]}"))

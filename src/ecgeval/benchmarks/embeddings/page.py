@@ -8,6 +8,7 @@ from ecgeval.benchmarks.embeddings import page_charts as drawn
 from ecgeval.benchmarks.embeddings.page_leaderboard import comparable_models, rankings, separability
 from ecgeval.benchmarks.embeddings.page_maps import maps
 from ecgeval.benchmarks.embeddings.page_shifts import under_shift
+from ecgeval.benchmarks.embeddings.paired import KEYS
 from ecgeval.benchmarks.embeddings.store import LINEAR_PROBE_TARGETS, Outline, Store
 from ecgeval.datasets.vocabulary import full_name
 from ecgeval.report.blocks import (
@@ -138,12 +139,11 @@ def _score_table(
 
 
 def _paired_tests(run: Run, store: Store) -> Table:
-    keys = ["model", "versus", "source", "dataset", "label", "size", "probe", "space"]
     tests, rows = store.paired(), []
     for test in tests.astype(object).where(tests.notna(), None).to_dict("records"):
         figures: dict[str, Any] = {key: test.get(key) for key in ("low", "high", "n", "caution")}
         score = ScoreCell(run.metric(f"{test['metric']}_difference"), test["difference"], **figures)
-        where = " · ".join(str(test[key]) for key in keys[2:] if test[key] is not None)
+        where = " · ".join(str(test[key]) for key in KEYS if test[key] is not None)
         p = [None if test[key] is None else f"{test[key]:.2g}" for key in ("p", "p_holm")]
         title = run.metric(test["metric"]).heading
         rows.append(Row([test["model"], test["versus"], title, where or "mean", score, *p]))

@@ -38,18 +38,14 @@ def transfer(run: Run, outline: Outline, label: str) -> Charts:
         by = {"model": model.name, "label": label, "probe": outline.probes[0]}
         moved = run.select("transfer_auroc", "source dataset", **by)
         # Sizes rise, so the largest stays on the diagonal.
-        at_home = {
-            (str(s.by["dataset"]),) * 2: s for s in run.select("auroc", "dataset size", **by)
+        scores = [*run.select("auroc", "dataset size", **by), *moved]
+        cells = {
+            (str(s.by.get("source", s.by["dataset"])), str(s.by["dataset"])): s for s in scores
         }
-        cells = {(row, column): score for (row, column), score in at_home.items()}
-        cells |= {(str(s.by["source"]), str(s.by["dataset"])): s for s in moved}
         if moved:
             figure = charts.heatmap(cells, "tested at", "trained at", [0.5, 1])
-            drawn.append(
-                Chart(
-                    f"Transfer of {model.name}: AUROC ↑", figure, "The diagonal is cross-validated."
-                )
-            )
+            title = f"Transfer of {model.name}: AUROC ↑"
+            drawn.append(Chart(title, figure, "The diagonal is cross-validated."))
     return Charts(drawn)
 
 

@@ -20,7 +20,8 @@ _TESTED = (
     "readout_auroc",
 )
 _TESTED_AS_MEANS = ("label_knn", "label_ari", "dataset_knn", "dataset_ari")
-_KEYS = ["model", "versus", "source", "dataset", "label", "size", "probe", "space"]
+#: The keys that say where two models are compared.
+KEYS = ["source", "dataset", "label", "size", "probe", "space"]
 
 
 def pairs(measures: Sequence[Measure], probe: str) -> Iterator[tuple[Measure, Measure]]:
@@ -58,8 +59,8 @@ def tests_table(differences: Sequence[Score]) -> pd.DataFrame:
         }
         for score in differences
     ]
-    families = [(score.metric, *map(score.by.get, _KEYS[2:])) for score in differences]
+    families = [(score.metric, *map(score.by.get, KEYS)) for score in differences]
     figures = ["difference", "low", "high", "n", "p", "caution"]
-    table = pd.DataFrame(rows, columns=["metric", *_KEYS, *figures])
+    table = pd.DataFrame(rows, columns=["metric", "model", "versus", *KEYS, *figures])
     table["p_holm"] = pd.Series(holm_within(differences, families), dtype=float)
     return table.astype({"size": "Int64", "p": float, "caution": "string"})

@@ -28,7 +28,7 @@ from ecgeval.support.files import seed_for
 _EXPLAINED_OF_EACH_CLASS = 25  # In each fold.
 _LABEL_COUNTS = (10, 20, 50, 100, 200, 500, 1000, 2000)
 _FEWEST_TO_TEST_ON = 10
-_SEEDS = 2**31  # XGBoost takes no larger one.
+_SEEDS = 2**31  # Small enough for every library.
 
 
 def cross_validation_jobs(

@@ -13,7 +13,7 @@ import ecgeval
 from ecgeval import EcgevalError
 from ecgeval.models.encoders.published.backend import build_network
 from ecgeval.models.encoders.published.catalogue import PUBLISHED
-from ecgeval.models.encoders.published.checkpoints import load_network
+from ecgeval.models.encoders.published.checkpoints import load_tensors, read_tensors
 from tests.models.encoders import synthetic
 from tests.models.encoders.synthetic import SMALLEST
 
@@ -87,7 +87,8 @@ def test_each_tensor_reaches_its_place(layout, tmp_path):
     tensors = marked(name)
     torch.save(CONTAINERS[layout](tensors), tmp_path / "w.pt")
 
-    network = load_network(lambda: build_network(PUBLISHED[name]), tmp_path / "w.pt", name)
+    saved = read_tensors(file := tmp_path / "w.pt")
+    network = load_tensors(lambda: build_network(PUBLISHED[name]), saved, file, name)
 
     firsts = [float(tensor[(0,) * tensor.ndim]) for tensor in network.state_dict().values()]
     assert firsts == list(range(len(tensors)))

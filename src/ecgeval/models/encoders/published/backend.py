@@ -23,7 +23,7 @@ from ecgeval.models.encoders.published.catalogue import (
     PublishedEncoder,
     WeimannOptions,
 )
-from ecgeval.models.encoders.published.checkpoints import load_network
+from ecgeval.models.encoders.published.checkpoints import load_tensors, read_tensors
 from ecgeval.models.encoders.published.ecgfounder import EcgFounder
 from ecgeval.models.encoders.published.jepa import KimJepa, WeimannJepa
 from ecgeval.models.encoders.published.network import Network
@@ -114,7 +114,8 @@ def _published(name: str) -> PublishedEncoder:
 
 
 def _read_network(model: PublishedEncoder, path: Path) -> Network:
-    return load_network(functools.partial(build_network, model), path, model.name)
+    """Its tensors still lie in the mapped file."""
+    return load_tensors(lambda: build_network(model), read_tensors(path), path, model.name)
 
 
 @functools.lru_cache(maxsize=1)

@@ -38,11 +38,6 @@ class _Ignored:
     def __setstate__(self, state: object) -> None: ...
 
 
-def load_network(build: Callable[[], Network], path: Path, name: str) -> Network:
-    """A network whose every tensor comes from `path`, and still lies in the mapped file."""
-    return load_tensors(build, read_tensors(path), path, name)
-
-
 def load_tensors(
     build: Callable[[], NetworkT], tensors: dict[str, Tensor], path: Path, name: str
 ) -> NetworkT:
