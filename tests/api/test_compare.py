@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import ecgeval
@@ -21,6 +22,19 @@ def test_only_shared_items_are_compared(tmp_path, cli):
     assert "share 40 scored items, of 50 and 60" in comparison.notes[0]
     assert cli("compare", *runs, "--json").json == comparison.model_dump()
     assert "-0.500" in cli("compare", *reversed(runs)).out
+
+
+def test_averages_over_different_labels_are_not_compared(tmp_path):
+    truth = pd.DataFrame({"id": list("abcdef"), "af": [0, 1] * 3, "cd": [0, 0, 0, 1, 1, 1]})
+    outputs = truth.assign(af=[0.1, 0.9] * 3, cd=0.4)
+    for name in ("af", "cd", "af cd"):
+        ecgeval.score_predictions(outputs, truth, labels=name.split(), out=tmp_path / name)
+    comparison = ecgeval.compare(tmp_path / "af", tmp_path / "af cd")
+    assert {(each.by.get("label"), each.value) for each in comparison.scores} == {("af", 0)}
+    assert "over different labels are left out" in comparison.notes[0]
+    assert ecgeval.compare(*[tmp_path / "af cd"] * 2).scores[0].metric == "macro_auroc"
+    with pytest.raises(ecgeval.EcgevalError, match="same data and labels"):
+        ecgeval.compare(tmp_path / "af", tmp_path / "cd")
 
 
 def test_cases_that_share_only_their_ids_are_not_paired(tmp_path):

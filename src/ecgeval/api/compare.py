@@ -42,8 +42,10 @@ def compare(first: StrPath, second: StrPath, *more: StrPath) -> Comparison:
     notes = []
     for one, other in itertools.combinations(range(len(runs)), 2):
         ours, theirs = measures[one], measures[other]
-        if not (found := paired_differences(ours, theirs)):
-            cure = "Compare runs on the same data, with the same --limit and --seed."
+        paired = paired_differences(ours, theirs)
+        found = [each for each in paired if _averaged(each, ours) == _averaged(each, theirs)]
+        if not found:
+            cure = "Compare runs on the same data and labels, with the same --limit and --seed."
             if any("model" in measure.by for measure in ours):
                 cure += " Where a run has several models, they are matched by name."
             cause = f"has no scored item in common with {paths[one]}"
@@ -51,6 +53,8 @@ def compare(first: StrPath, second: StrPath, *more: StrPath) -> Comparison:
         pair = {"first_name": names[one], "second_name": names[other]}
         scores += [difference.model_copy(update=pair) for difference in found]
         about = f"{names[one]} and {names[other]}: " * bool(more)
+        if len(found) < len(paired):
+            notes.append(f"{about}Macro averages over different labels are left out.")
         notes += [about + note for note in _on_items(ours, theirs, headlines_of(benchmark))]
         notes += [about + note for note in _on_conditions(runs[one], runs[other])]
     return Comparison(
@@ -61,6 +65,20 @@ def compare(first: StrPath, second: StrPath, *more: StrPath) -> Comparison:
         scores=with_holm(scores),
         notes=notes,
     )
+
+
+def _averaged(difference: Difference, measures: Sequence[Measure]) -> set[str | int]:
+    """The labels behind a macro average in one run. Any other score has none."""
+    metric = difference.metric.replace("macro_", "")
+    if metric == difference.metric:
+        return set()
+    return {
+        measure.by["label"]
+        for measure in measures
+        if measure.metric == metric
+        and measure.by.keys() - {"model"} == {"label", *difference.by} - {"model"}
+        and difference.by.items() <= measure.by.items()
+    }
 
 
 def _on_items(

@@ -81,14 +81,12 @@ def _print_wide(scores: Scores, metrics: list[str]) -> None:
     are_several = len({score.by["label"] for score in own if "label" in score.by}) > 1
     rows: dict[tuple[tuple[str, str | int], ...], dict[str, str]] = {}
     own.sort(key=lambda score: (len(score.by.keys() - _PLAIN), _is_macro(score)))
-    marks, notes = footnotes(own)
-    for score, mark in zip(own, marks, strict=True):
-        is_detail = bool(score.by.keys() - _PLAIN) and not score.metric.startswith(_NUMERIC)
-        is_shown = are_several if _is_macro(score) else not (is_detail and are_several)
-        if is_shown and ("shift" in score.by) == score.metric.endswith("_drop"):
-            interval = "" if score.low is None else f" ({score.low:z.3f} to {score.high:z.3f})"
-            row = rows.setdefault(tuple({"label": "macro average", **score.by}.items()), {})
-            row[score.metric.removeprefix("macro_")] = f"{score.value:z.3f}{interval}{mark}"
+    shown = [score for score in own if _is_shown(score, are_several)]
+    marks, notes = footnotes(shown)
+    for score, mark in zip(shown, marks, strict=True):
+        interval = "" if score.low is None else f" ({score.low:z.3f} to {score.high:z.3f})"
+        row = rows.setdefault(tuple({"label": "macro average", **score.by}.items()), {})
+        row[score.metric.removeprefix("macro_")] = f"{score.value:z.3f}{interval}{mark}"
     if rows:
         keys = list(dict.fromkeys(name for key in rows for name, _ in key))
         used = [name for name in metrics if any(name in cells for cells in rows.values())]
@@ -96,6 +94,13 @@ def _print_wide(scores: Scores, metrics: list[str]) -> None:
         print_table([*keys, *used], lines)
         for note in [*notes, ""]:
             say(note)
+
+
+def _is_shown(score: Score, are_several: bool) -> bool:
+    if ("shift" in score.by) != score.metric.endswith("_drop"):
+        return False
+    is_detail = bool(score.by.keys() - _PLAIN) and not score.metric.startswith(_NUMERIC)
+    return are_several if _is_macro(score) else not (is_detail and are_several)
 
 
 def _is_macro(score: Score) -> bool:
