@@ -3,7 +3,6 @@
 import functools
 import itertools
 import random
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -84,8 +83,10 @@ def _blank(size: tuple[int, int], grid: Box, style: Style) -> Pixels:
         area = pixels[row : row + len(down), column : column + len(across)]
         kinds, kind_of_row = np.unique(down, axis=0, return_inverse=True)
         area[:] = np.minimum(across, kinds[:, None])[kind_of_row.ravel()]
-    if furnish := _FURNITURE.get(style.plan.furniture):
-        furnish(pixels, grid, style)
+    if style.plan.furniture == "printout":
+        _footer(pixels, grid, style)
+    elif style.plan.furniture == "plot axes":
+        _plot_axes(pixels, grid, style)
     return pixels
 
 
@@ -176,9 +177,3 @@ def _plot_axes(pixels: Pixels, grid: Box, style: Style) -> None:
         draw_rule(pixels, (x, bottom), (x, bottom + 1.25 * mm), mm / 4, BLACK)
         if square % 5 == 0:
             draw_text(pixels, f"{square / 5:.1f}", (x, bottom + 5 * mm), 3.6 * mm, anchor="ms")
-
-
-_FURNITURE: dict[str, Callable[[Pixels, Box, Style], None]] = {
-    "printout": _footer,
-    "plot axes": _plot_axes,
-}

@@ -9,9 +9,7 @@ from typing import ClassVar
 
 from ecgeval.benchmarks.images.entries import Entry
 from ecgeval.benchmarks.images.pictures import EmbeddedPictures
-from ecgeval.benchmarks.images.subsets import (
-    Subset,
-)
+from ecgeval.benchmarks.images.subsets import Subset
 from ecgeval.datasets.patients import BY_MANIFEST, unknown_patients
 from ecgeval.datasets.record import Record
 from ecgeval.models.chat.protocol import Takes

@@ -1,8 +1,6 @@
 """The ECG-QA dataset's own questions, for the records that are at hand."""
 
 import ast
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,9 +12,9 @@ from ecgeval.benchmarks.images.prompts import NONE, YES_NO
 from ecgeval.datasets.dataset import Dataset
 from ecgeval.datasets.origins import ANONYMOUS_KINDS, origin_of
 from ecgeval.datasets.record import Record
+from ecgeval.datasets.tables.user_table import read_user_table
 from ecgeval.support.errors import EcgevalError
 from ecgeval.support.json_files import read_json_rows
-from ecgeval.support.text import read_text
 
 TEMPLATES = "answers_for_each_template.csv"
 _SOURCES = ("ptbxl", "mimic_iv_ecg", *ANONYMOUS_KINDS)
@@ -98,12 +96,10 @@ def _templates(path: Path) -> dict[int, tuple[str, ...]]:
     file = next((folder / TEMPLATES for folder in folders if (folder / TEMPLATES).is_file()), None)
     if file is None:
         return {}
+    rows = read_user_table(file, roles={"id": "templateid", "classes": "classes"}).entries()
     try:
-        text = read_text(file).strip()
-        delimiter = text.partition("template_id")[2].lstrip('"')[:1]
-        rows = csv.DictReader(io.StringIO(text), delimiter=delimiter)
-        return {int(row["template_id"]): tuple(ast.literal_eval(row["classes"])) for row in rows}
-    except (KeyError, TypeError, ValueError, SyntaxError, RecursionError, csv.Error) as error:
+        return {int(row["id"]): tuple(ast.literal_eval(row["classes"])) for _, row in rows}
+    except (KeyError, TypeError, ValueError, SyntaxError, RecursionError) as error:
         raise EcgevalError(
             "is not ECG-QA's table of template_id and classes", source=file, cure="Fetch it again."
         ) from error

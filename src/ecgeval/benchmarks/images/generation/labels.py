@@ -18,8 +18,9 @@ _NOT_ASKED = ("sinus_rhythm", "cd_core")
 def labels_to_ask(dataset: Dataset, named: Sequence[str], *, as_classes: bool) -> list[str]:
     """`as_classes`: all are listed in one question, so they must be few, and known together."""
     if named:
-        targets = dataset.targets(named)
-        return list(dict.fromkeys(_own_name(dataset, name) for name in targets.names))
+        present = [label for label in dataset.label_names if dataset.label(label).any()]
+        names = [each for name in named for each in (present if name == "all" else [name])]
+        return list(dict.fromkeys(_own_name(dataset, n) for n in dataset.targets(names).names))
     if as_classes and dataset.kind == "ptbxl":
         return list(SUBSETS["ptb-test"].classes.values())
     values = {name: dataset.label(name) for name in dataset.label_names if name not in _NOT_ASKED}
@@ -33,6 +34,12 @@ def labels_to_ask(dataset: Dataset, named: Sequence[str], *, as_classes: bool) -
 
 def _own_name(dataset: Dataset, name: str) -> str:
     own = matching_name(name, dataset.label_names)
+    if own is None and not matching_name(name, VOCABULARY):
+        raise EcgevalError(
+            f"{name} is not a label that a question can name",
+            source=dataset.name,
+            cure=f"Choose from: {', '.join(dataset.label_names) or 'a column of 0 and 1'}.",
+        )
     if own is None or not dataset.label(own).any():
         raise EcgevalError(
             f"has no record with the label {name}", source=dataset.name, cure="Leave it out."
