@@ -1,13 +1,17 @@
-"""Finding the files that a user's table names, also when it was written on another system."""
+"""Finding files: those under a folder, and those that a table from any system names."""
 
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from ecgeval.ecg.reader import READERS, extension, main_file, record_id
 from ecgeval.support.errors import EcgevalError
+
+_HIDDEN = (".", "__MACOSX", "lost+found")
 
 
 class FileFinder:
@@ -54,11 +58,35 @@ class FileFinder:
     @cached_property
     def _everywhere(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
-        for file in self._folder.rglob("[!.]*.*"):
-            found[_folded(file.name)].append(file)
-            if extension(file.name) in READERS:
-                found[_folded(record_id(file))].append(file)
+        for folder, _, names in walk(self._folder):
+            for file in (folder / name for name in names if "." in name):
+                found[_folded(file.name)].append(file)
+                if extension(file.name) in READERS:
+                    found[_folded(record_id(file))].append(file)
         return found
+
+
+def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """`os.walk` in a stable order. It follows links, and skips loops and hidden folders."""
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    seen = set()
+    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        shown = (name for name in subfolders if not name.startswith(_HIDDEN))
+        subfolders[:] = sorted(shown, key=natural_key)
+        yield Path(folder), subfolders, names
+
+
+def natural_key(name: str) -> tuple[str, str]:
+    """Sorts `2` before `10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
 
 
 def _only(text: str, files: list[Path]) -> Path | None:

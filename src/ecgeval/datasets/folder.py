@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ecgeval.datasets.catalogue import DATASETS, ROOT_TABLES, cohort_of, header_fields, root_lister
+from ecgeval.datasets.file_finder import natural_key, walk
 from ecgeval.datasets.listing import Listing, age_from, joined, record_rows, sex_from
 from ecgeval.datasets.manifest import is_manifest
 from ecgeval.datasets.pictures import is_picture, pictures_in
@@ -22,7 +23,6 @@ from ecgeval.ecg.reader import READERS, TABLE_SUFFIXES, extension, record_id
 from ecgeval.support.errors import RecordError
 from ecgeval.support.text import counted, read_text, some_of
 
-_HIDDEN = (".", "__MACOSX", "lost+found")
 _SIDE_FILES = re.compile(
     r"(licen[cs]e|readme|sha256sums).*|records|annotators|dicomdir|index\.html|thumbs\.db|desktop\.ini|"
     r"ludb\.csv|conditionnames_snomed-ct\.csv",
@@ -39,7 +39,7 @@ def list_folder(root: Path, columns: Mapping[str, str] | None = None) -> Listing
     files: list[Path] = []
     tables: list[Path] = []
     unknown: list[Path] = []
-    for folder, subfolders, names in _walk(root):
+    for folder, subfolders, names in walk(root):
         listers = (root_lister(folder / name) for name in ROOT_TABLES if name in names)
         if lister := next(filter(None, listers), None):
             listings.append(lister(folder, False))
@@ -117,28 +117,10 @@ def _fields(path: Path) -> dict[str, Any]:
     return fields | header_fields(header)
 
 
-def _walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """`os.walk` in a stable order. It follows links, and skips loops and hidden folders."""
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    seen = set()
-    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in seen:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        shown = (name for name in subfolders if not name.startswith(_HIDDEN))
-        subfolders[:] = sorted(shown, key=_natural)
-        yield Path(folder), subfolders, names
-
-
 def _candidates(folder: Path, names: Collection[str]) -> Iterator[Path]:
     """The files that may be ECGs, one for each WFDB record."""
     headers = {name[:-4] for name in names if name.lower().endswith(".hea")}
-    for name in sorted(names, key=_natural):
+    for name in sorted(names, key=natural_key):
         suffix = extension(name)
         if name.startswith((".", "~$")) or _SIDE_FILES.fullmatch(name):
             continue
@@ -156,8 +138,3 @@ def _absent_records(folder: Path) -> int:
     stems = [line for line in read_text(folder / "RECORDS").split() if not line.endswith("/")]
     names = (f"{folder}/{stem}{ending}" for stem in stems for ending in ("", ".hea"))
     return max(len(stems) - sum(map(os.path.isfile, names)), 0)
-
-
-def _natural(name: str) -> tuple[str, str]:
-    """Sorts `2` before `10`."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

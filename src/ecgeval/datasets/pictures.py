@@ -3,6 +3,7 @@
 import pkgutil
 from pathlib import Path
 
+from ecgeval.datasets.file_finder import walk
 from ecgeval.ecg.reader import PICTURE_SUFFIXES
 from ecgeval.ecg.value import Ecg
 
@@ -16,13 +17,8 @@ def is_picture(path: Path) -> bool:
 
 def pictures_in(root: Path) -> list[Path]:
     """The pictures under a folder, in a stable order, without hidden ones and overlays."""
-    return sorted(
-        file
-        for file in root.rglob("*")
-        if is_picture(file)
-        and not file.name.endswith(OVERLAY_SUFFIX)
-        and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(root).parts)
-    )
+    files = (folder / name for folder, _, names in walk(root) for name in names if name[0] != ".")
+    return sorted(f for f in files if is_picture(f) and not f.name.endswith(OVERLAY_SUFFIX))
 
 
 def read_picture(file: Path, id: str) -> Ecg:
