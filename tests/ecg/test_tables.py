@@ -128,6 +128,8 @@ def test_one_lead_with_decimal_commas(tmp_path):
         ("time_s", (np.arange(300) / 360).round(3), 360),
         ("Elapsed time", [f"0:{s:06.3f}" for s in SECONDS], 500),
         ("timestamp", pd.date_range("2024-01-01", periods=300, freq="4ms"), 250),
+        ("timestamp", [f"14/03/2024 09:30:{s:06.3f}" for s in SECONDS], 500),
+        ("timestamp", [f"14 Mar 2024 09:30:{s:06.3f}" for s in SECONDS], 500),
     ],
 )
 def test_the_rate_is_read_from_a_time_column(tmp_path, heading, times, rate):
@@ -147,6 +149,25 @@ def test_the_rate_is_read_from_a_time_column(tmp_path, heading, times, rate):
 def test_a_rate_is_never_guessed(tmp_path, text):
     with pytest.raises(RecordError, match=r"Give --rate \(in Hz\)\.$"):
         read(tmp_path, text, unit="mV")
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("", "line 4 has no time"), ("about 0.004", "line 4 has no time"), ("0.006", "uneven time")],
+)
+def test_a_time_column_that_gives_no_rate_says_why(tmp_path, cell, cause):
+    text = with_first("time", [*SECONDS[:2], cell, *SECONDS[3:]])
+    with pytest.raises(RecordError, match=cause):
+        read(tmp_path, text, unit="mV")
+    assert cause in read(tmp_path, text, unit="mV", rate=500).warnings[0]
+
+
+def test_a_row_with_only_its_timestamp_is_a_missing_sample(tmp_path):
+    cells = ["", "0.1", "", "0.3", ""]
+    rows = (f"2024-03-14 09:30:00.00{2 * n},{cell}\n" for n, cell in enumerate(cells))
+    ecg = read(tmp_path, "timestamp,II (mV)\n" + "".join(rows))
+    np.testing.assert_allclose(ecg.signal, [[np.nan, 0.1, np.nan, 0.3, np.nan]])
+    assert ecg.rate == 500
 
 
 def test_a_unit_is_never_guessed(tmp_path):
@@ -179,6 +200,7 @@ def test_a_missing_sample_keeps_its_place(tmp_path, header, cell):
         (HEADER, "no table of samples"),
         ("", "is empty"),
         ("\x01\0\0\x02" * 20, "is not text"),
+        (f"{HEADER}\n\0{BODY}", "line 2 holds a NUL"),
     ],
     ids=lambda value: value[:20] if len(value) < 50 else "",
 )

@@ -15,6 +15,8 @@ from ecgeval.ecg.units import millivolts_in, standard_unit
 from ecgeval.ecg.value import Ecg
 from ecgeval.support.errors import RecordError
 
+#: A warning with these words explains why a table has no rate.
+TIME_COLUMN = "time column"
 # The orders of the augmented leads in CODE-test and in MIMIC-IV-ECG.
 _OTHER_ORDERS = (("aVL", "aVF", "aVR"), ("aVR", "aVF", "aVL"))
 
@@ -45,7 +47,7 @@ class Stored:
         check_shape(len(self.names), self.samples.shape[1], own_rate)
         lacks_unit = not (unit or all(self.units) or all(self._lead_units()))
         if own_rate is None or lacks_unit:
-            raise _not_stated(rate=own_rate is None, unit=lacks_unit)
+            raise _not_stated(self.warnings, rate=own_rate is None, unit=lacks_unit)
         return own_rate
 
     def to_ecg(self, id: str, *, rate: float | None = None, unit: str | None = None) -> Ecg:
@@ -115,9 +117,10 @@ def _with_limb_leads(
     return np.stack([rows[lead] for lead in STANDARD_LEADS]), STANDARD_LEADS
 
 
-def _not_stated(*, rate: bool, unit: bool) -> RecordError:
+def _not_stated(warnings: Sequence[str], *, rate: bool, unit: bool) -> RecordError:
     facts = ["sampling rate"] * rate + ["unit"] * unit
     options = ["--rate (in Hz)"] * rate + ["--unit (mV, uV or V)"] * unit
+    why = "".join(f" ({warning})" for warning in warnings if rate and TIME_COLUMN in warning)
     return RecordError(
-        f"does not state its {' or '.join(facts)}", cure=f"Give {' and '.join(options)}."
+        f"does not state its {' or '.join(facts)}{why}", cure=f"Give {' and '.join(options)}."
     )

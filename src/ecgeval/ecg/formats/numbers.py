@@ -67,7 +67,7 @@ def parse_numbers(cells: Any) -> NDArray[np.float64]:
 
 
 def parse_clock(cells: Sequence[str]) -> NDArray[np.float64] | None:
-    """Seconds from `0:01.002`, `09:30:01.002` or ISO timestamps; `None` for anything else."""
+    """Seconds from `0:01.002`, `09:30:01.002` or timestamps; `None` for anything else."""
     clocks = [_CLOCK.fullmatch(cell) for cell in cells]
     if all(clocks):
         parts = (clock.groups("0") for clock in clocks if clock)
@@ -78,4 +78,10 @@ def parse_clock(cells: Sequence[str]) -> NDArray[np.float64] | None:
         moments = [datetime.fromisoformat(cell) for cell in cells]
         return np.array([(moment - moments[0]).total_seconds() for moment in moments])
     except (ValueError, TypeError):
-        return None
+        # A date in any other spelling need not be understood, as long as it stays the same.
+        dates, _, times = zip(*(cell.rpartition(" ") for cell in cells), strict=True)
+        return parse_clock(times) if dates[0] and len(set(dates)) == 1 else None
+
+
+def is_clock(cell: str) -> bool:
+    return ":" in cell and parse_clock([cell.strip("'")]) is not None

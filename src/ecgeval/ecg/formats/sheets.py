@@ -60,7 +60,11 @@ def peek_rows(path: Path, likeness: Likeness) -> list[list[str]]:
 
 def text_rows(text: str, likeness: Likeness) -> Iterator[Row]:
     text = text.replace("\ufeff", "").rstrip("\x1a")
-    if "\0" in text or _is_binary(text[:_HEAD_BYTES]):
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        cure = "Check that this is the right file, or remove the character."
+        raise RecordError(f"is not text: line {line} holds a NUL character", cure=cure)
+    if _is_binary(text[:_HEAD_BYTES]):
         raise RecordError("is not text", cure="Check that this is the right file.")
     head = text[: 4 * _HEAD_BYTES]
     # Beside tabs, a space is part of a heading such as `patient id`.

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from ecgeval.ecg.channels import left_out_warning, unnamed_leads
 from ecgeval.ecg.formats import time_column, wearables
-from ecgeval.ecg.formats.numbers import NotANumberError, is_number, parse_clock, parse_numbers
+from ecgeval.ecg.formats.numbers import (
+    NotANumberError,
+    is_clock,
+    is_number,
+    parse_clock,
+    parse_numbers,
+)
 from ecgeval.ecg.formats.sheets import HEAD_ROWS, Row, peek_rows, read_rows
 from ecgeval.ecg.formats.table_layout import (
     TableLayout,
@@ -27,7 +33,7 @@ from ecgeval.ecg.formats.table_layout import (
 )
 from ecgeval.ecg.leads import INDEPENDENT_LEADS, is_other_signal
 from ecgeval.ecg.limits import MAX_LEADS, MIN_RATE, check_shape
-from ecgeval.ecg.stored import Stored
+from ecgeval.ecg.stored import TIME_COLUMN, Stored
 from ecgeval.ecg.units import split_unit, standard_unit
 from ecgeval.support.errors import RecordError
 
@@ -238,8 +244,8 @@ def _signal(columns: _Columns, layout: TableLayout) -> Stored:
         times, unit_s = _times(columns, clock, f"{headings[clock]} {units[clock]}")
         if time_column.is_even(times):
             rate = time_column.rate_from(times, unit_s)
-        elif np.isfinite(times).any():
-            warnings.append("uneven time column: samples may have been dropped")
+        elif any(cells := columns.text(clock)):
+            warnings.append(_time_warning(cells, columns.lines))
     elif 0 not in leads and not headings[0]:
         # With no heading, only small fractions are surely seconds; whole numbers may count rows.
         times, _ = _times(columns, 0, "")
@@ -249,6 +255,13 @@ def _signal(columns: _Columns, layout: TableLayout) -> Stored:
     return Stored(
         samples, names, own_units, rate or layout.rate, warnings, is_order_assumed=not named
     )
+
+
+def _time_warning(cells: list[str], lines: list[int]) -> str:
+    for cell, line in zip(cells, lines, strict=True):
+        if not (is_number(cell) or is_clock(cell)):
+            return f"{TIME_COLUMN} not used: line {line} has no time that can be read"
+    return f"uneven {TIME_COLUMN}: samples may have been dropped"
 
 
 def _unnamed_columns(columns: _Columns, clocks: list[int]) -> list[int]:

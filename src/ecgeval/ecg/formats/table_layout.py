@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ecgeval.ecg.formats.numbers import is_missing, is_number
+from ecgeval.ecg.formats.numbers import is_clock, is_missing, is_number
 from ecgeval.ecg.formats.time_column import is_index, is_time
 from ecgeval.ecg.leads import standard_name
 from ecgeval.ecg.units import split_unit, standard_unit
@@ -179,8 +179,10 @@ def is_remark(cells: list[str]) -> bool:
     """Whether a row holds no sample: words, a rule, or a total."""
     if cells[0].lower() in ("total", "totals", "sum", "mean", "average"):
         return True
-    all_missing = all(is_missing(cell) and cell != "-" for cell in cells)
-    return not (any(map(is_number, cells)) or all_missing)
+    if any(map(is_number, cells)):
+        return False
+    values = cells[1:] if cells[1:] and is_clock(cells[0]) else cells
+    return not all(is_missing(cell) and cell != "-" for cell in values)
 
 
 def _is_units(cells: list[str]) -> bool:
