@@ -89,6 +89,8 @@ def open_picture(content: bytes, source: object = None) -> Image.Image:
         image = Image.open(
             io.BytesIO(content), formats=("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
         )
+        if image.format == "TIFF" and getattr(image, "is_animated", False):
+            raise RecordError("has several pages", source=source, cure="Save each as a file.")
         if image.width * image.height <= MOST_PIXELS:
             return image
     except Image.DecompressionBombError:

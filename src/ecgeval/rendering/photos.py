@@ -46,15 +46,20 @@ def read_picture_file(file: Path) -> bytes:
     return content
 
 
-def without_metadata(picture: bytes) -> bytes:
-    """Upright, and with no EXIF, position or caption. A picture that has none is left as it is."""
+def without_metadata(picture: bytes, *, keeps_transparency: bool = False) -> bytes:
+    """Upright, opaque, and with no EXIF, position or caption. A plain picture is left as it is.
+
+    Many servers drop transparency and clip 16-bit grey, which can leave no trace to see.
+    """
     image = open_picture(picture)
     # Pillow reads the text of a PNG only with its pixels, which would be slow.
     is_plain = (
         image.info.keys() <= _HARMLESS
         and image.format in ("PNG", "JPEG", "GIF")
+        and image.mode in ("1", "L", "LA", "P", "RGB", "RGBA")
         and {name for name, _ in getattr(image, "applist", ())} <= _PLAIN_JPEG_SEGMENTS
         and not (image.format == "PNG" and any(chunk in picture for chunk in _PNG_METADATA))
+        and (keeps_transparency or _is_opaque(image))
     )
     return picture if is_plain else _encoded(upright(image), image.format)
 
@@ -72,8 +77,10 @@ def upright(image: Image.Image) -> Image.Image:
     """In RGB, turned as its EXIF says, with white behind whatever is transparent."""
     try:
         image = ImageOps.exif_transpose(image)
-        if image.mode.startswith("I;16"):
-            image = image.point(lambda value: value / 257).convert("L")
+        if image.mode.startswith(("I", "F")):  # Grey in 16 or 32 bits, which Pillow would clip.
+            levels = np.asarray(image, np.float64)
+            top = 65535 if image.mode.startswith("I;16") else levels.max() or 1
+            image = Image.fromarray((levels * 255 / top).clip(0).astype(np.uint8))
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))
@@ -92,6 +99,17 @@ def compact(picture: bytes | Pixels) -> bytes:
         return saved(image, "WEBP", lossless=True, quality=25, method=1)
     image.thumbnail((_COMPACT_SIDE, _COMPACT_SIDE))
     return saved(image, "WEBP", quality=55, method=2)
+
+
+def _is_opaque(image: Image.Image) -> bool:
+    """Matplotlib saves an alpha channel that hides nothing, and encoding again would be slow."""
+    try:
+        return not image.has_transparency_data or image.convert("RGBA").getextrema()[3] == (
+            255,
+            255,
+        )
+    except _DAMAGE as error:
+        raise _damaged(error) from error
 
 
 def _is_a_drawing(pixels: Pixels) -> bool:

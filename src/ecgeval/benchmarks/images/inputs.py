@@ -33,7 +33,10 @@ class ItemInput:
 
     def view(self, takes: Takes) -> View:
         view = self._as_stored(takes)
-        return replace(view, picture=view.picture and without_metadata(view.picture))
+        # A published picture keeps its alpha channel, as it did for the leaderboard's models.
+        keeps = self.file.subset.is_published
+        picture = view.picture and without_metadata(view.picture, keeps_transparency=keeps)
+        return replace(view, picture=picture)
 
     def shown(self, takes: Takes) -> Shown:
         view = self._as_stored(takes)
