@@ -103,6 +103,17 @@ def test_other_columns_tell_thousands_from_decimals(opened, cells, other, values
     ) == is_noted
 
 
+def test_only_numbers_show_the_decimal_mark(opened):
+    assert opened('id,labels,k\na,"1,2",4.125\n').column("k").tolist() == [4.125]
+    assert opened("id;age;bnp\na;54,5;4.125\n").column("bnp").tolist() == [4125]
+    assert "bnp holds 1,200" in " ".join(opened("id;k;bnp\na;4.125;1,200\n").notes)
+
+
+def test_a_workbooks_own_numbers_have_no_thousands_mark(tmp_path):
+    rows = [["id", "k", "typed"], ["a", 4.125, "3,5"], ["b", 4, "2"]]
+    assert open_labelled(workbook(tmp_path / "t.xlsx", rows)).column("k").tolist() == [4.125, 4]
+
+
 def test_many_numbers_make_quartiles(opened):
     groups = opened("id,bmi\n" + "".join(f"r{n},{n + 20}\n" for n in range(20))).subgroup("bmi")
     assert groups.value_counts(sort=False).to_dict() == dict.fromkeys(
@@ -279,3 +290,14 @@ def test_the_columns_of_a_table_are_described_each_time_that_it_is_opened(opened
 
 def test_a_picture_is_no_hospital_export(opened):
     assert "machine_qt_ms" not in opened("path\na.jpg\n").column_names
+
+
+def test_pictures_and_bare_names_are_found_in_a_linked_folder(tmp_path):
+    for name in ("data/a.png", "data/.a.png", "data/a.overlay.png", "elsewhere/b.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "data/more").symlink_to(tmp_path / "elsewhere")
+    assert list(open_dataset(tmp_path / "data").ids) == ["a", "b"]
+    (tmp_path / "list.csv").write_text("path\nb.png\n")
+    (record,) = open_dataset(tmp_path / "list.csv", signals=tmp_path / "data")
+    assert record.path == tmp_path / "data/more/b.png"

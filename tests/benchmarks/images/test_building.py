@@ -171,6 +171,9 @@ def test_a_label_is_named_by_a_synonym_or_in_a_set(manifest):
     assert labels_to_ask(dataset, ["all"], as_classes=True) == list(dataset.label_names)
     with pytest.raises(EcgevalError, match="no record with the label LVH"):
         labels_to_ask(dataset, ["LVH"], as_classes=True)
+    assert labels_to_ask(dataset.subset(["r0", "r4"]), ["all"], as_classes=True) == ["af", "norm"]
+    with pytest.raises(EcgevalError, match="patient_id=p1 is not a label"):
+        labels_to_ask(dataset, ["patient_id=p1"], as_classes=True)
 
 
 @pytest.mark.parametrize(("patients", "is_warned"), [(("a", "b"), False), (("", ""), True)])

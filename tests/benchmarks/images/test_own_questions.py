@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import numpy as np
 import openpyxl
 import pytest
 from hypothesis import given
@@ -11,6 +12,8 @@ from PIL import Image
 import ecgeval
 from ecgeval import EcgevalError
 from ecgeval.benchmarks.images.numbers import extract_number
+from ecgeval.benchmarks.images.prompts import ImagePrompts
+from ecgeval.benchmarks.images.question_table import load_table
 from tests.benchmarks.images.files import panels_in_report, write_json, write_lines
 from tests.rendering.tracing import tones
 
@@ -154,6 +157,58 @@ def test_a_workbooks_percentages_are_read_as_they_are_shown(tmp_path):
     assert [exam.grade(*each) for each in replies] == [1, 0, 1]
 
 
+@pytest.mark.parametrize(
+    ("answer", "tolerance", "gold", "width", "is_noted"),
+    [
+        ("1,125", "0,05", "1.125", 0.05, False),
+        ("1.200 ms", "2,5", "1200 ms", 2.5, False),
+        ("1,200 ms ± 0.5", "", "1200 ms", 0.5, False),
+        ("1\u00a0200", "50", "1200", 50, False),
+        ("1,200.5", "50", "1200.5", 50, False),
+        ("1,200", "50", "1200", 50, True),
+        ("1.200", "1.200", "1.2", 1.2, True),
+    ],
+)
+def test_other_numbers_show_the_decimal_mark(
+    answer, tolerance, gold, width, is_noted, tmp_path, caplog
+):
+    file = table(tmp_path, [["a.png", "RR?", answer, "", tolerance, "p1"]])
+    (entry,) = load_table(file, ImagePrompts(), {}).entries
+    assert (entry.answers, entry.tolerance) == ((gold,), width)
+    assert (f"as {gold} (line 2)" in caplog.text) == is_noted
+
+
+def test_accents_and_spaces_are_the_same_however_they_are_encoded(tmp_path):
+    rows = [["a.png", "Cause?\nA.\u00a0Cold\nB.\u00a0Cafe\u0301", "Café", "", "", "p1"]]
+    (entry,) = load_table(table(tmp_path, rows), ImagePrompts(), {}).entries
+    assert (entry.form, entry.answers) == ("letter", (("Café",),))
+
+
+@pytest.mark.parametrize(
+    ("pixels", "kind"),
+    [
+        (np.array([[[0, 0, 0, 0], [0, 0, 0, 127]]], np.uint8), "PNG"),
+        (np.array([[65535, 128 * 257]], np.uint16), "PNG"),
+        (np.array([[65535, 128 * 257]], ">u2"), "TIFF"),
+        (np.array([[1, 0.503]], np.float32), "TIFF"),
+    ],
+    ids=["transparent", "16 bits", "big-endian", "floats"],
+)
+def test_a_picture_is_sent_as_it_looks_on_white(pixels, kind, tmp_path):
+    file = table(tmp_path, ROWS[:1])
+    Image.fromarray(pixels).save(tmp_path / "a.png", kind)
+    (prompt,) = ecgeval.open_exam("images", file)
+    sent = Image.open(io.BytesIO(prompt.conversation.picture))
+    assert np.asarray(sent.convert("L")).tolist() == [[255, 128]]
+
+
+def test_a_scan_of_several_pages_is_refused(tmp_path):
+    file, pages = table(tmp_path, ROWS[:1]), [Image.new("L", (4, 4)) for _ in range(2)]
+    pages[0].save(tmp_path / "a.png", "TIFF", save_all=True, append_images=pages[1:])
+    with pytest.raises(EcgevalError, match="has several pages"):
+        ecgeval.open_exam("images", file)
+
+
 def test_the_audit_finds_what_a_table_gives_away(tmp_path, cli):
     rows = [[f"{n}.png", f"Is sign {n % 2} there?", ("no", "yes")[n % 2]] for n in range(40)]
     rows += [["0.png", "Rate?", "60"], ["0.png", "Rate?", "90"]]
@@ -233,6 +288,7 @@ def test_a_photo_is_sent_upright_and_without_its_metadata(kind, tmp_path):
         ("Four boxes of 40 ms. **Answer:** 160. Over 200 would be long.", "160 ms"),
         ("0,16 s", "160 ms"),
         ("1,200 ms", "1200 ms"),
+        ("1,200.5 ms", "1200.5 ms"),
         ("Between 120 and 200 ms.", None),
         ("120-200 ms", None),
         ("It is more than 200 ms.", None),

@@ -20,7 +20,9 @@ _UNITS = {
 }
 _UNIT = "|".join(map(re.escape, sorted([*_UNITS, "µv"], key=len, reverse=True)))
 # A comma before exactly three digits groups thousands, and any other is a decimal comma.
-_VALUE = r"[-−+]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+(?:[.,]\d+)?(?:e[-+]?\d\d?)?|\.\d+)"
+_GROUPED = r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"
+_VALUE = rf"[-−+]?(?:{_GROUPED}(?!\d)|\d+(?:[.,]\d+)?(?:e[-+]?\d\d?)?|\.\d+)"
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 # Not the digits of a word, such as V1, 12-lead or 2nd.
 _QUANTITY = re.compile(
     rf"(?<![\w.,])(?P<value>(?>{_VALUE}))(?: ?(?P<unit>{_UNIT})(?![a-z])|(?!\w|-[a-z]))",
@@ -55,7 +57,7 @@ class Quantity(NamedTuple):
 
 def quantity_of(text: str) -> Quantity | None:
     """For text that is one number, with a unit or none."""
-    text = _MINUS.sub("-", " ".join(text.split()))
+    text = _MINUS.sub("-", _THOUSANDS_SPACE.sub("", " ".join(text.split())))
     return _quantity(match) if (match := _QUANTITY.fullmatch(text)) else None
 
 
@@ -85,5 +87,5 @@ def _is_a_bound(match: re.Match[str]) -> bool:
 
 def _quantity(match: re.Match[str]) -> Quantity:
     digits = match["value"].replace("−", "-")
-    is_grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+", digits)
+    is_grouped = re.fullmatch(_GROUPED, digits.lstrip("-+"))
     return Quantity(float(digits.replace(",", "" if is_grouped else ".")), match["unit"] or "")

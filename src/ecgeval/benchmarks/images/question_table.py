@@ -2,12 +2,15 @@
 
 import logging
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
+
+import pandas as pd
 
 from ecgeval.benchmarks.images.entries import Entry, Form
 from ecgeval.benchmarks.images.numbers import Quantity, quantity_of
@@ -19,10 +22,11 @@ from ecgeval.datasets.options import DataOptions
 from ecgeval.datasets.patients import BY_COLUMN, lookalike_patients
 from ecgeval.datasets.pictures import is_picture
 from ecgeval.datasets.record import Record
+from ecgeval.datasets.tables import thousands
 from ecgeval.datasets.tables.roles import ROLES
 from ecgeval.datasets.tables.rows import PARQUET, head_of, is_table
 from ecgeval.datasets.tables.user_table import UserTable, read_user_table
-from ecgeval.datasets.tables.values import identifier, patient_of, truth_of, value_of
+from ecgeval.datasets.tables.values import TEXT, identifier, patient_of, truth_of, value_of
 from ecgeval.ecg.reader import extension
 from ecgeval.evaluation.prompts import fill
 from ecgeval.evaluation.questions import Question
@@ -124,17 +128,15 @@ def load_table(path: Path, prompts: ImagePrompts, data: DataOptions) -> Question
         raise EcgevalError("has no folds", source=path, cure="Leave out --fold.")
     table = read_user_table(path, data.get("columns"), _ROLES, shows_percent=True)
     _check_columns(table)
-    # R writes `NA` in an empty cell. As an answer, it may be meant.
     rows = {
-        line: {
-            role: cell if role == "answer" else value_of(cell) or "" for role, cell in row.items()
-        }
+        line: {role: _plain(role, cell) for role, cell in row.items()}
         for line, row in table.entries()
     }
     # What a question asks for must not depend on its row's own answer, which would give that away.
     answers = defaultdict(set)
     for row in rows.values():
         answers[row["question"]].add(row["answer"])
+    _settle_thousands(table, rows, answers)
     entries, lines = [], dict[str, int]()
     for number, (line, row) in enumerate(rows.items(), 1):
         with table.blaming(line):
@@ -168,6 +170,34 @@ def _check_columns(table: UserTable) -> None:
         log.warning("%s", note)
     if unused := list(map(str, table.others.columns)):
         log.warning("%s: these columns are not used: %s.", table.path, some_of(unused, 20))
+
+
+def _plain(role: str, cell: str) -> str:
+    if role not in ("picture", "path"):
+        cell = unicodedata.normalize("NFC", cell).replace("\u00a0", " ")
+    # R writes `NA` in an empty cell. As an answer, it may be meant.
+    return cell if role == "answer" else value_of(cell) or ""
+
+
+def _settle_thousands(
+    table: UserTable, rows: Mapping[int, dict[str, str]], answers: Mapping[str, Set[str]]
+) -> None:
+    """Rewrite a number such as `1,200` by the decimal mark of the other answers and tolerances."""
+    places = []
+    for line, row in rows.items():
+        with table.blaming(line):
+            if _form(row, answers[row["question"]])[0] == "number":
+                places += [(line, row, role) for role in ("answer", "tolerance") if role in row]
+    numbers = (n for _, row, role in places for n in re.findall(r"\d[\d.,]*\d", row[role]))
+    shown, guesses = thousands.decimal_mark([pd.Series(list(numbers), dtype=TEXT)]), []
+    for line, row, role in places:
+        decimal = thousands.stored_mark(table.path, row[role]) or shown
+        for number in thousands.AMBIGUOUS.findall(row[role]):
+            plain = f"{number}0" if number[-4] == (decimal or ".") else number[:-4] + number[-3:]
+            row[role] = re.sub(rf"{re.escape(number)}(?!\d)", plain, row[role], count=1)
+            guesses += [] if decimal else [f"{number} as {quantity_of(plain)} (line {line})"]
+    if guesses:
+        log.warning("%s: read %s. %s", table.path, some_of(guesses), thousands.HOW_TO_BE_PLAIN)
 
 
 def _entry(id: str, row: Mapping[str, str], alike: Set[str], prompts: ImagePrompts) -> Entry:

@@ -1,48 +1,63 @@
 """Whether `1,200` in a user's table is 1200 or 1.2, which its own column may not show."""
 
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
 import pandas as pd
 
 from ecgeval.datasets.tables.values import kind_of, typed
+from ecgeval.ecg.formats.sheets import GZIP_SUFFIXES, TEXT_SUFFIXES
+from ecgeval.ecg.reader import extension
+
+HOW_TO_BE_PLAIN = "If that is wrong, save the numbers with a decimal point and no thousands mark."
 
 _AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+#: Such a number in longer text, as in `1,200 ms`.
+AMBIGUOUS = re.compile(rf"(?<![\d.,]){_AMBIGUOUS}(?![.,]?\d)")
 _DECIMAL = r"[+-]?(0[{0}]\d+|\d+[{0}](\d{{1,2}}|\d{{4,}}))%?"
 
 
-def with_plain_numbers(cells: pd.DataFrame, headings: list[str], notes: list[str]) -> pd.DataFrame:
-    """The cells, with such numbers under `headings` read by the decimal mark of the other columns.
+def with_plain_numbers(
+    path: Path, cells: pd.DataFrame, headings: list[str], numeric: list[str], notes: list[str]
+) -> pd.DataFrame:
+    """The cells, with such numbers under `headings` read by the table's decimal mark.
 
-    Where those show none, a point is a decimal point, and a note says how the column is read.
+    The columns `headings` and `numeric` show the mark. Where they show none, a point is a decimal
+    point, and a note says how the column is read.
     """
+    shown = cache(lambda: decimal_mark(cells[name] for name in (*headings, *numeric)))
+    result = cells.copy(deep=False)
     for heading in headings:
         column = cells[heading]
         if not (is_ambiguous := column.str.fullmatch(_AMBIGUOUS)).any():
             continue
-        line: int = column[is_ambiguous].index[0]
-        marks = set(column[is_ambiguous].str[-4])
-        others = column[~is_ambiguous]
-        if len(marks) > 1 or others.str.contains(r"\d[.,]\d").any():
+        ambiguous, others = column[is_ambiguous], column[~is_ambiguous]
+        if ambiguous.str[-4].nunique() > 1 or others.str.contains(r"\d[.,]\d").any():
             continue
-        mark, decimal = marks.pop(), _decimal_mark(cells)
-        # A fourth digit makes a decimal plain.
-        if mark == (decimal or "."):
-            plain = column.mask(is_ambiguous, column + "0")
+        line, first = ambiguous.index[0], ambiguous.iloc[0]
+        decimal = stored_mark(path, first) or shown()
+        if first[-4] == (decimal or "."):
+            plain = column.mask(is_ambiguous, column + "0")  # A fourth digit makes a decimal plain.
         else:
-            plain = column.str.replace(mark, "") if decimal else column
+            plain = column.str.replace(first[-4], "") if decimal else column
         if kind_of(numbers := typed(plain)) != "numeric":
             continue
-        cells = cells.assign(**{heading: plain})
-        if not decimal and (mark == "," or others.str.isdigit().any()):
-            notes.append(
-                f"line {line}: {heading} holds {column[line]}, which is read as {numbers[line]:g}. "
-                "If that is wrong, save the numbers with a decimal point and no thousands mark."
-            )
-    return cells
+        result[heading] = plain
+        if not decimal and ("," in first or others.str.isdigit().any()):
+            reading = f"{heading} holds {first}, which is read as {numbers[line]:g}"
+            notes.append(f"line {line}: {reading}. {HOW_TO_BE_PLAIN}")
+    return result
 
 
-def _decimal_mark(cells: pd.DataFrame) -> str | None:
-    found = [
-        mark
-        for mark in ".,"
-        if any(column.str.fullmatch(_DECIMAL.format(mark)).any() for _, column in cells.items())
-    ]
-    return found[0] if len(found) == 1 else None
+def decimal_mark(columns: Iterable["pd.Series[str]"]) -> str | None:
+    """The mark of the numbers that can only be decimals, if they all have the same."""
+    found = {m for each in columns for m in ".," if each.str.fullmatch(_DECIMAL.format(m)).any()}
+    return found.pop() if len(found) == 1 else None
+
+
+def stored_mark(path: Path, cell: str) -> str | None:
+    """A workbook or Parquet file stores numbers, and they are read with a decimal point."""
+    is_text = extension(path.name) in (*TEXT_SUFFIXES, *GZIP_SUFFIXES)
+    return "." if not is_text and "." in cell and re.fullmatch(_AMBIGUOUS, cell) else None

@@ -142,9 +142,10 @@ def table_of(
     names = {place: name for name, place in places.items()}
     cells = cells.iloc[:, list(names)].set_axis(list(places), axis=1)
     by_role = {role: names[found[role]] for role in roles if role in found}
-    cells = with_plain_numbers(
-        cells, [name for name in places if name not in by_role.values()], notes
-    )
+    others = [name for name in places if name not in by_role.values()]
+    # Of the roles, only age shows the decimal mark: `1,2` may be two labels, and `1.1` an id.
+    ages = [by_role["age"]] if "age" in by_role else []
+    cells = with_plain_numbers(path, cells, others, ages, notes)
     notes += _spreadsheet_errors(UserTable(path, cells, by_role))
     return UserTable(path, cells, by_role, tuple(f"{path.name}: {note}" for note in notes))
 
