@@ -196,7 +196,8 @@ def _uneven_patients() -> Ints:
 def _alike_within_patients(random: np.random.Generator, hospital: int, size: int) -> Floats:
     """Four fifths of the noise's variance belongs to the patient."""
     shared = random.normal(size=(size, 16))[_uneven_patients()]
-    return np.sqrt(0.8) * shared + np.sqrt(0.2) * _vectors(2, random, hospital, size)
+    vectors: Floats = np.sqrt(0.8) * shared + np.sqrt(0.2) * _vectors(2, random, hospital, size)
+    return vectors
 
 
 def _figures(metrics: str, **by: str | int) -> dict[str, Wanted]:

@@ -103,11 +103,10 @@ def compact(picture: bytes | Pixels) -> bytes:
 
 def _is_opaque(image: Image.Image) -> bool:
     """Matplotlib saves an alpha channel that hides nothing, and encoding again would be slow."""
+    if not image.has_transparency_data:
+        return True
     try:
-        return not image.has_transparency_data or image.convert("RGBA").getextrema()[3] == (
-            255,
-            255,
-        )
+        return image.convert("RGBA").getchannel("A").getextrema() == (255, 255)
     except _DAMAGE as error:
         raise _damaged(error) from error
 

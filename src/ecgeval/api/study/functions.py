@@ -64,7 +64,7 @@ class BenchmarkFunction:
             raise EcgevalError("does not belong here", cure=f"Give it in {_SET_ELSEWHERE[key]}.")
         if key not in self.keys:
             raise unknown_name("key", key, (k for k in self.keys if k not in _SET_ELSEWHERE))
-        kind = str | list[str] if key in DATA_KEYS else self.keys[key]
+        kind: Any = str | list[str] if key in DATA_KEYS else self.keys[key]
         # A type that pydantic cannot check is left to the function.
         with suppress(PydanticUserError, TypeError, NameError):
             try:

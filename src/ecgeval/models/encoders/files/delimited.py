@@ -130,7 +130,7 @@ def _numbers(cells: Sequence[str], line: int, path: Path) -> NDArray[np.float32]
             cure=shortened if error.text == "..." else "Correct it.",
         ) from None
     # One row is too little evidence that a mark groups thousands.
-    for at in np.flatnonzero(np.abs(values) >= 1000):
+    for at in np.flatnonzero(np.abs(values) >= 1000).tolist():
         if _AMBIGUOUS.fullmatch(cells[at]):
             raise EcgevalError(
                 f"line {line} holds {cells[at]!r}, whose mark may be decimal or group thousands",
