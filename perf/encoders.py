@@ -15,6 +15,8 @@ from ecgeval.models.encoders.published.backend import PublishedBackend
 from perf.harness import Figure, real_data, side_by_side
 
 _RECORDS = 16
+# Every run checks three cached vectors against the network, which would dominate a few records.
+_CACHED_RECORDS = 160
 
 
 def measure() -> list[Figure]:
@@ -29,7 +31,8 @@ def measure() -> list[Figure]:
         conv_stride=(4, 2, 2, 2, 2),
     )
     stock = HubertModel(config).eval()
-    dataset = ecgeval.open_dataset(real_data() / "chapman").sample(_RECORDS)
+    chapman = ecgeval.open_dataset(real_data() / "chapman")
+    few, many = chapman.sample(_RECORDS), chapman.sample(_CACHED_RECORDS)
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.dict(os.environ, ECGEVAL_CACHE=folder),
@@ -39,7 +42,7 @@ def measure() -> list[Figure]:
         stock.save_pretrained(folder)
         encoder = ecgeval.get_encoder(f"hubert-ecg-small:{folder}", device="cpu")
         assert isinstance(encoder, PublishedBackend)
-        windows = np.concatenate([encoder.windows(record.read()) for record in dataset])
+        windows = np.concatenate([encoder.windows(record.read()) for record in few])
         batch, out = torch.from_numpy(windows[:, 0]), Path(folder, "e.parquet")
         np.testing.assert_allclose(
             encoder.tokens([windows[0]])[0], stock(batch[:1]).last_hidden_state[0], atol=1e-4
@@ -47,21 +50,21 @@ def measure() -> list[Figure]:
         theirs, ours, cached = side_by_side(
             lambda: stock(batch),
             lambda: encoder.tokens(list(windows)),
-            lambda: ecgeval.embed(dataset, encoder, out=out, jobs=1),
+            lambda: ecgeval.embed(many, encoder, out=out, jobs=1),
             rounds=3,
         )
-    ms = 1000 / _RECORDS
+    theirs, ours, cached = theirs / _RECORDS, ours / _RECORDS, cached / _CACHED_RECORDS
     return [
         Figure(
             "HuBERT-ECG small: speed over transformers' class",
             theirs / ours,
-            f"{ours * ms:.0f} ms a record against {theirs * ms:.0f} ms, on one thread",
+            f"{ours * 1000:.0f} ms a record against {theirs * 1000:.0f} ms, on one thread",
             at_least=0.8,
         ),
         Figure(
             "HuBERT-ECG small: speed from the cache over its network",
             ours / cached,
-            f"{cached * ms:.1f} ms a record, with reading and writing",
+            f"{cached * 1000:.1f} ms a record for {_CACHED_RECORDS}, with reading, writing and checks",
             at_least=10,
         ),
     ]
