@@ -64,7 +64,7 @@ def measure() -> list[Figure]:
         Figure(
             "HuBERT-ECG small: speed from the cache over its network",
             ours / cached,
-            f"{cached * 1000:.1f} ms a record for {_CACHED_RECORDS}, with reading, writing and checks",
+            f"{cached * 1000:.1f} ms a record for {_CACHED_RECORDS}, with files and checks",
             at_least=10,
         ),
     ]
